@@ -1,0 +1,51 @@
+"""Fair clustering of incomplete multi-view data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairviews import datasets, metrics, plot
+    from fairviews.errors import InputError
+    from fairviews.estimators.default import MultiViewClustering
+    from fairviews.estimators.fimvcda import FIMVCDA
+    from fairviews.estimators.icmvc import ICMVC
+    from fairviews.estimators.loading import load
+    from fairviews.readers import read
+    from fairviews.views import Views
+
+__version__ = "0.1.0"
+__all__ = [
+    "FIMVCDA",
+    "ICMVC",
+    "InputError",
+    "MultiViewClustering",
+    "Views",
+    "datasets",
+    "load",
+    "metrics",
+    "plot",
+    "read",
+]
+
+# Names load on first use, so that the command line starts without scikit-learn.
+_HOMES = {
+    "FIMVCDA": "estimators.fimvcda",
+    "ICMVC": "estimators.icmvc",
+    "InputError": "errors",
+    "MultiViewClustering": "estimators.default",
+    "Views": "views",
+    "load": "estimators.loading",
+    "read": "readers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The estimators: they validate once, then call the stages."""

@@ -1,0 +1,58 @@
+"""The fitted stages of a model, which label any block of rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from fairviews.arrays import Floats, Ints, Method
+from fairviews.fairness.assignment import priced
+from fairviews.fairness.groups import group_codes, name_groups
+from fairviews.prepare.preparation import Preparation
+from fairviews.rows import Labelled, Rows
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Everything needed to label new rows."""
+
+    preparation: Preparation
+    method: Method
+    groups: tuple[str, ...]  # empty if the model was fitted without sensitive features
+    prices: Floats  # (groups, clusters)
+
+    def label(self, rows: Rows) -> Labelled:
+        features = self.preparation.apply(rows.views)
+        placement = self.method.place(features)
+        groups = self.codes(rows)
+        costs = priced(placement.costs, groups, self.prices)
+        labels = costs.argmin(axis=1)
+        return Labelled(
+            ids=rows.views.ids,
+            metadata=rows.views.metadata,
+            present=features.present,
+            groups=groups,
+            embedding=placement.embedding,
+            costs=placement.costs,
+            labels=labels,
+            confidence=_probability_of(labels, placement.costs),
+        )
+
+    def codes(self, rows: Rows) -> Ints:
+        """Each row's place in `groups`; −1 where it has none."""
+        if rows.sensitive is None:
+            return np.full(len(rows), -1, np.int32)
+        return group_codes(name_groups(rows.sensitive), self.groups)
+
+    def probabilities(self, block: Labelled) -> Floats:
+        return softmax(-priced(block.costs, block.groups, self.prices).astype(float), axis=1)
+
+    def relabel(self, block: Labelled, exceptions: tuple[Ints, Ints]) -> Labelled:
+        """The block under the present prices, with the bounded assignment's exceptions."""
+        labels = priced(block.costs, block.groups, self.prices).argmin(axis=1)
+        labels[exceptions[0]] = exceptions[1]
+        return replace(block, labels=labels, confidence=_probability_of(labels, block.costs))
+
+
+def _probability_of(labels: Ints, costs: Floats) -> Floats:
+    return softmax(-costs, axis=1)[np.arange(len(labels)), labels]

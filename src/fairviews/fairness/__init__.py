@@ -1,0 +1,1 @@
+"""Groups, the removal of their signal, the bounded assignment and the measures."""

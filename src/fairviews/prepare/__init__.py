@@ -1,0 +1,1 @@
+"""Columns to numbers: types, blanks, scaling and reduction."""
