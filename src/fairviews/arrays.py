@@ -36,11 +36,26 @@ class Features:
         matrices = (x[places[present[:, v], v]] for v, x in enumerate(self.matrices))
         return Features(tuple(matrices), present)
 
+    def distinct(self) -> tuple[Ints, Ints]:
+        """The first row of each set of copies, and how many rows each one stands for."""
+        keys = self.present.astype(np.uint64)
+        for view, matrix in enumerate(self.matrices):
+            bits = np.ascontiguousarray(matrix + 0, np.float32).view(np.uint32)  # −0 becomes 0
+            keys[self.present[:, view], view] = _mix(bits)
+        _, rows, counts = np.unique(_mix(keys), return_index=True, return_counts=True)
+        order = rows.argsort()
+        return rows[order], counts[order]
+
     def padded(self, view: int) -> Floats:
         """One view over all rows, with zeros where it is absent."""
         matrix = np.zeros((len(self), self.matrices[view].shape[1]), np.float32)
         matrix[self.present[:, view]] = self.matrices[view]
         return matrix
+
+
+def _mix(words: NDArray[Any]) -> Ints:
+    """A 64-bit hash of each row."""
+    return words @ np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
 
 
 @dataclass(frozen=True)

@@ -90,11 +90,18 @@ class Views:
         places = self._places[name]
         return _take(self._tables[name], places[places >= 0])
 
+    def table(self, name: str) -> pd.DataFrame:
+        """A view as a dense DataFrame indexed by `ids`, with blanks where it is absent."""
+        observed: Any = self.observed(name)
+        frame = pd.DataFrame(observed.toarray() if sparse.issparse(observed) else observed)
+        places = _packed(self._places[name] >= 0)
+        return frame.reset_index(drop=True).reindex(places).set_axis(self.ids)
+
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, rows: Any) -> "Views":
-        """Some rows, by position: `views[rows]` or `views[rows, ...]`."""
+        """Some rows, by position: `views[rows]` or `views[rows, ...]`. A slice copies nothing."""
         if isinstance(rows, tuple):
             rows = rows[0]
         if np.isscalar(rows):
@@ -105,9 +112,10 @@ class Views:
         part._tables, part._places = {}, {}
         for name, table in self._tables.items():
             places = self._places[name][rows]
-            has = places >= 0
-            part._tables[name] = _take(table, places[has])
-            part._places[name] = np.where(has, np.cumsum(has) - 1, -1)
+            if not isinstance(rows, slice):
+                has = places >= 0
+                table, places = _take(table, places[has]), _packed(has)
+            part._tables[name], part._places[name] = table, places
         return part
 
     @staticmethod
@@ -124,7 +132,7 @@ class Views:
         for name in first.names:
             has = np.concatenate([part._places[name] >= 0 for part in parts])
             whole._tables[name] = _stack([part.observed(name) for part in parts])
-            whole._places[name] = np.where(has, np.cumsum(has) - 1, -1)
+            whole._places[name] = _packed(has)
         return whole
 
     def __repr__(self) -> str:
@@ -185,6 +193,11 @@ def _blank_rows(table: Any) -> Bools:
     rows = np.asarray(pd.isna(cells[:, :1])).all(axis=1)
     rows[rows] = np.asarray(pd.isna(cells[rows])).all(axis=1)
     return rows
+
+
+def _packed(has: Bools) -> Ints:
+    """The rows' places in a table that holds only those that have the view."""
+    return np.where(has, np.cumsum(has) - 1, -1)
 
 
 def _take(table: Any, places: Ints) -> Table:

@@ -44,6 +44,7 @@ class MultiViewClustering(BaseClustering):
         return fit_standard_scaler(matrix, indicator, 32, rng)
 
     def _fit_method(self, features, groups, rng):
+        self.k_evidence_ = self.has_structure_ = None
         n_views = len(features.matrices)
         x = np.hstack([features.padded(v) for v in range(n_views)])
         k = 4 if self.n_clusters == "auto" else self.n_clusters

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from fairviews.arrays import Floats, Ints, Method
 from fairviews.fairness.assignment import priced
 from fairviews.fairness.groups import group_codes, name_groups
+from fairviews.prepare.imputation import Imputer, Regressions
 from fairviews.prepare.preparation import Preparation
 from fairviews.rows import Labelled, Rows
 
@@ -17,6 +19,7 @@ class Stages:
     """Everything needed to label new rows."""
 
     preparation: Preparation
+    imputer: Imputer
     method: Method
     groups: tuple[str, ...]  # empty if the model was fitted without sensitive features
     prices: Floats  # (groups, clusters)
@@ -24,7 +27,7 @@ class Stages:
     def label(self, rows: Rows) -> Labelled:
         features = self.preparation.apply(rows.views)
         placement = self.method.place(features)
-        groups = self.codes(rows)
+        groups = codes_of(rows, self.groups)
         costs = priced(placement.costs, groups, self.prices)
         labels = costs.argmin(axis=1)
         return Labelled(
@@ -38,11 +41,13 @@ class Stages:
             confidence=_probability_of(labels, placement.costs),
         )
 
-    def codes(self, rows: Rows) -> Ints:
-        """Each row's place in `groups`; −1 where it has none."""
-        if rows.sensitive is None:
-            return np.full(len(rows), -1, np.int32)
-        return group_codes(name_groups(rows.sensitive), self.groups)
+    def impute(self, rows: Rows, regressions: Regressions) -> dict[str, pd.DataFrame]:
+        views, present = rows.views, self.preparation.presence(rows.views)
+        estimates = regressions.complete(self.preparation.encode(views, present), present)
+        return {
+            encoder.view: encoder.fill(views.table(encoder.view), estimate)
+            for encoder, estimate in zip(self.preparation.encoders, estimates, strict=True)
+        }
 
     def probabilities(self, block: Labelled) -> Floats:
         return softmax(-priced(block.costs, block.groups, self.prices).astype(float), axis=1)
@@ -52,6 +57,13 @@ class Stages:
         labels = priced(block.costs, block.groups, self.prices).argmin(axis=1)
         labels[exceptions[0]] = exceptions[1]
         return replace(block, labels=labels, confidence=_probability_of(labels, block.costs))
+
+
+def codes_of(rows: Rows, groups: tuple[str, ...]) -> Ints:
+    """Each row's place in `groups`; −1 where it has none."""
+    if rows.sensitive is None:
+        return np.full(len(rows), -1, np.int32)
+    return group_codes(name_groups(rows.sensitive), groups)
 
 
 def _probability_of(labels: Ints, costs: Floats) -> Floats:

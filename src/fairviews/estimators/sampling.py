@@ -1,12 +1,19 @@
 """The rows that a model is fitted on when there are too many to use them all."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
+from fairviews.arrays import Floats, Ints
 from fairviews.blocks import Blocks
+from fairviews.errors import InputError
 from fairviews.fairness.groups import name_groups
 from fairviews.rows import Rows
+
+RARE_ROWS = 50  # each group and each pattern of views gets about this many, if it has them
 
 
 @dataclass(frozen=True)
@@ -17,8 +24,42 @@ class Sample:
 
 
 def draw_sample(blocks: Blocks[Rows], size: int, rng: np.random.Generator) -> Sample:
-    rows = Rows.concatenate(list(blocks))
-    groups = () if rows.sensitive is None else tuple(name_groups(rows.sensitive).categories)
-    if len(rows) <= size:
-        return Sample(rows, len(rows), groups)
-    return Sample(rows.take(np.sort(rng.choice(len(rows), size, replace=False))), len(rows), groups)
+    """About `size` rows at random, with more of the rare groups and rare patterns of views."""
+    patterns, groups = Counter[object](), Counter[object]()
+    for block_patterns, block_groups in blocks.map(_count_strata):
+        patterns += block_patterns
+        groups += block_groups
+    n_rows = patterns.total()
+    if not n_rows:
+        raise InputError("There are no rows to cluster.")
+    if n_rows > size:
+        quota = min(RARE_ROWS, size / 4 / (len(patterns) + len(groups)))
+        chances = {name: max(size / n_rows, quota / n) for name, n in (patterns + groups).items()}
+        blocks = blocks.map(partial(_draw, chances=chances), rng.spawn(len(blocks)))
+    return Sample(Rows.concatenate(list(blocks)), n_rows, tuple(sorted(map(str, groups))))
+
+
+def _strata(rows: Rows) -> list[tuple[Ints, list[object]]]:
+    """Codes and names of the rows' patterns of views, and then of their groups."""
+    present = rows.views.present
+    codes, patterns = pd.factorize(present @ (1 << np.arange(present.shape[1]) % 63))
+    strata = [(codes, patterns.tolist())]
+    if rows.sensitive is not None:
+        groups = name_groups(rows.sensitive)
+        strata.append((groups.codes, groups.categories.tolist()))
+    return strata
+
+
+def _count_strata(rows: Rows) -> tuple[Counter[object], Counter[object]]:
+    patterns, *groups = (
+        Counter(dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True)))
+        for codes, names in _strata(rows)
+    )
+    return patterns, groups[0] if groups else Counter()
+
+
+def _draw(rows: Rows, rng: np.random.Generator, chances: dict[object, float]) -> Rows:
+    chance: Floats = np.zeros(len(rows))
+    for codes, names in _strata(rows):
+        chance = np.maximum(chance, np.array([chances.get(name, 0) for name in names])[codes])
+    return rows.take(np.flatnonzero(rng.random(len(rows)) < chance))

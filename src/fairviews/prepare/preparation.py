@@ -26,6 +26,15 @@ class Preparation:
     def names(self) -> tuple[str, ...]:
         return tuple(encoder.view for encoder in self.encoders)
 
+    def notes(self) -> list[str]:
+        """What was left out, and why."""
+        views = [f"The view {name} is left out: {why}." for name, why in self.left_out.items()]
+        return views + [
+            f"{encoder.view}: the column {column} is left out: {why}."
+            for encoder in self.encoders
+            for column, why in encoder.left_out.items()
+        ]
+
     def presence(self, views: Views) -> Bools:
         """Which of the views in use each row has. A view that is not given at all is absent."""
         if unknown := [name for name in views.names if name not in (*self.names, *self.left_out)]:
@@ -44,20 +53,19 @@ class Preparation:
             )
         return present
 
-    def encode(self, views: Views, present: Bools, view: int) -> Matrix:
-        """The observed rows of one view as numbers, in the user's units."""
-        encoder, has = self.encoders[view], present[:, view]
-        if not has.any():
-            return np.empty((0, encoder.width), np.float32)
-        return encoder.encode(views.observed(encoder.view), views.ids[has])
+    def encode(self, views: Views, present: Bools) -> list[Matrix]:
+        """The observed rows of each view as numbers, in the user's units."""
+        return [
+            encoder.encode(views.observed(encoder.view), views.ids[has])
+            if has.any()
+            else np.empty((0, encoder.width), np.float32)
+            for encoder, has in zip(self.encoders, present.T, strict=True)
+        ]
 
     def apply(self, views: Views) -> Features:
         present = self.presence(views)
-        matrices = (
-            scaler.apply(self.encode(views, present, view))
-            for view, scaler in enumerate(self.scalers)
-        )
-        return Features(tuple(matrices), present)
+        pairs = zip(self.scalers, self.encode(views, present), strict=True)
+        return Features(tuple(scaler.apply(matrix) for scaler, matrix in pairs), present)
 
 
 def fit_preparation(views: Views, fit_scaler: ScalerFitter) -> tuple[Preparation, Features]:

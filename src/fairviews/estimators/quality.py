@@ -1,0 +1,36 @@
+"""Label-free measures of a partition."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import confusion_matrix
+
+from fairviews.arrays import Features, Floats, Ints
+from fairviews.neighbours import squared_distances
+
+
+def centroid_silhouettes(features: Features, labels: Ints) -> Floats:
+    """(b − a) / max(a, b) for each row.
+
+    a is the row's distance to its cluster's mean and b its distance to the nearest other mean,
+    both over the views that it has. With one cluster it is 0.
+    """
+    clusters, labels = np.unique(labels, return_inverse=True)
+    if len(clusters) < 2:
+        return np.zeros(len(labels))
+    members = sparse.eye_array(len(clusters), format="csr")[labels]
+    distances = np.zeros((len(labels), len(clusters)))
+    for matrix, has in zip(features.matrices, features.present.T, strict=True):
+        means = members[has].T @ matrix / np.maximum(members[has].sum(axis=0), 1)[:, None]
+        distances[has] += squared_distances(matrix, means)
+    own = np.arange(len(labels)), labels
+    near = np.sqrt(distances[own])
+    distances[own] = np.inf
+    far = np.sqrt(distances.min(axis=1))
+    return (far - near) / np.maximum(np.maximum(near, far), 1e-12)
+
+
+def best_jaccard(labels: Ints, others: Ints, n_clusters: int) -> Floats:
+    """For each cluster A of `labels`, the largest |A ∩ B| / |A ∪ B| over clusters B of `others`."""
+    shared = confusion_matrix(labels, others, labels=np.arange(n_clusters))
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return (shared / np.maximum(either, 1)).max(axis=1)

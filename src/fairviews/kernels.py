@@ -1,0 +1,60 @@
+"""Radial kernels on landmarks: nonlinear features at a cost linear in the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairviews.arrays import Floats
+from fairviews.neighbours import squared_distances, squared_norms
+
+_BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class KernelMap:
+    """x ↦ exp(−gamma ‖x − landmarks‖²) @ weights − offset."""
+
+    landmarks: Floats
+    gamma: float
+    weights: Floats
+    offset: Floats
+
+    def apply(self, rows: Floats) -> Floats:
+        out = np.empty((len(rows), len(self.offset)), np.float32)
+        # With two more columns on each side, one product gives the whole exponent.
+        left = np.column_stack([rows, squared_norms(rows), np.ones(len(rows), np.float32)])
+        marks = self.landmarks
+        right = np.vstack([-2 * marks.T, np.ones(len(marks), np.float32), squared_norms(marks)])
+        right *= -self.gamma
+        step = max(64, _BLOCK_CELLS // len(marks))
+        for start in range(0, len(rows), step):
+            block = left[start : start + step] @ right
+            np.matmul(np.exp(block, out=block), self.weights, out=out[start : start + step])
+        out -= self.offset
+        return out
+
+    def then(self, matrix: Floats) -> "KernelMap":
+        """This map followed by a linear one."""
+        matrix = matrix.astype(np.float32)
+        return KernelMap(self.landmarks, self.gamma, self.weights @ matrix, self.offset @ matrix)
+
+
+def fit_kernel_map(
+    rows: Floats, n_landmarks: int, width: int, bandwidth: float, rng: np.random.Generator
+) -> tuple[KernelMap, Floats]:
+    """Nyström's centred kernel principal components, and their values for `rows`.
+
+    The kernel is exp(−d² / (bandwidth · median d²)).
+    """
+    landmarks = rows[rng.permutation(len(rows))[:n_landmarks]]
+    distances = squared_distances(landmarks, landmarks)
+    apart = distances[distances > 1e-5 * distances.max()]
+    gamma = 1 / (bandwidth * float(np.median(apart))) if len(apart) else 1.0
+    values, vectors = np.linalg.eigh(np.exp(-gamma * distances))
+    keep = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:width]
+    weights = np.ascontiguousarray(vectors[:, keep] / np.sqrt(values[keep]))
+    features = KernelMap(landmarks, gamma, weights, np.zeros(len(keep), np.float32)).apply(rows)
+    offset = features.mean(axis=0)
+    features -= offset
+    axes = np.linalg.eigh(features.T @ features)[1][:, ::-1].copy()
+    return KernelMap(landmarks, gamma, weights, offset).then(axes), features @ axes
