@@ -1,0 +1,84 @@
+"""The FIMVC-DA estimator."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from fairviews.arrays import Bools, Features, Ints, Matrix, Method
+from fairviews.errors import InputError
+from fairviews.estimators.neural import NeuralClustering
+from fairviews.neural.presets import FIMVCDA_PRESETS
+from fairviews.neural.schedule import Epoch
+from fairviews.prepare.scaling import Scaler, fit_standard_scaler
+
+
+class FIMVCDA(NeuralClustering):
+    """Fair incomplete multi-view clustering via distribution alignment."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **NeuralClustering._parameter_constraints,
+        "alpha": [Interval(Real, 0, None, closed="left")],
+        "beta": [Interval(Real, 0, None, closed="left")],
+        "gamma": [Interval(Real, 0, None, closed="left")],
+        "reconstruction_loss": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        preset: str = "fast",
+        alpha: float = 1.0,
+        beta: float = 10.0,
+        gamma: float = 1.0,
+        reconstruction_loss: bool = True,
+        max_epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        device: str = "auto",
+        callback: Callable[[Epoch], object] | None = None,
+        min_balance: float | None = 0.95,
+        views: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.preset = preset
+        self.alpha = alpha
+        self.beta = beta
+        self.gamma = gamma
+        self.reconstruction_loss = reconstruction_loss
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.callback = callback
+        self.min_balance = min_balance
+        self.views = views
+        self.random_state = random_state
+
+    def _fit_scaler(self, matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Scaler:
+        return fit_standard_scaler(matrix, indicator, 64 if self.preset == "fast" else 2048, rng)
+
+    def _fit_method(
+        self, features: Features, groups: Ints | None, rng: np.random.Generator
+    ) -> Method:
+        from fairviews.neural.fimvcda import AutoencoderLearner
+
+        if not (self.reconstruction_loss or self.alpha or self.beta):
+            raise InputError("FIMVCDA needs reconstruction_loss, alpha or beta to learn from.")
+        design, pace = FIMVCDA_PRESETS[self.preset]
+        design = replace(
+            design,
+            alpha=self.alpha,
+            beta=self.beta,
+            gamma=self.gamma,
+            reconstruction_loss=self.reconstruction_loss,
+        )
+        n_clusters = self._choose_k(features, rng)
+        learner = AutoencoderLearner(features, groups, n_clusters, design, self._device(), rng)
+        self._train(learner, self._schedule(pace, len(features)), rng)
+        return learner.freeze()

@@ -1,0 +1,90 @@
+"""The ICMVC estimator."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from fairviews.arrays import Bools, Features, Ints, Matrix, Method
+from fairviews.errors import InputError
+from fairviews.estimators.neural import NeuralClustering
+from fairviews.neural.graphs import build_graphs
+from fairviews.neural.presets import ICMVC_PRESETS
+from fairviews.neural.schedule import Epoch
+from fairviews.prepare.scaling import Scaler, fit_standard_scaler
+from fairviews.progress import announce
+
+
+class ICMVC(NeuralClustering):
+    """Incomplete contrastive multi-view clustering with high-confidence guiding."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **NeuralClustering._parameter_constraints,
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "transfer": [StrOptions({"union", "intersection"})],
+        "instance_loss": ["boolean"],
+        "cluster_loss": ["boolean"],
+        "guidance_loss": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        preset: str = "fast",
+        n_neighbors: int = 10,
+        transfer: str = "union",
+        instance_loss: bool = True,
+        cluster_loss: bool = True,
+        guidance_loss: bool = True,
+        max_epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        device: str = "auto",
+        callback: Callable[[Epoch], object] | None = None,
+        min_balance: float | None = 0.95,
+        views: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.preset = preset
+        self.n_neighbors = n_neighbors
+        self.transfer = transfer
+        self.instance_loss = instance_loss
+        self.cluster_loss = cluster_loss
+        self.guidance_loss = guidance_loss
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.callback = callback
+        self.min_balance = min_balance
+        self.views = views
+        self.random_state = random_state
+
+    def _fit_scaler(self, matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Scaler:
+        return fit_standard_scaler(matrix, indicator, 64 if self.preset == "fast" else 2048, rng)
+
+    def _fit_method(
+        self, features: Features, groups: Ints | None, rng: np.random.Generator
+    ) -> Method:
+        from fairviews.neural.icmvc import GraphLearner
+
+        if not (self.instance_loss or self.cluster_loss):
+            raise InputError("ICMVC needs instance_loss or cluster_loss to learn from.")
+        design, pace = ICMVC_PRESETS[self.preset]
+        design = replace(
+            design,
+            instance_loss=self.instance_loss,
+            cluster_loss=self.cluster_loss,
+            guidance_loss=self.guidance_loss,
+        )
+        n_clusters = self._choose_k(features, rng)
+        announce("Linking neighbours")
+        index, graphs = build_graphs(features, int(self.n_neighbors), self.transfer, rng)
+        learner = GraphLearner(index, graphs, n_clusters, design, self._device(), rng)
+        self._train(learner, self._schedule(pace, len(features)), rng)
+        return learner.freeze()

@@ -1,0 +1,1 @@
+"""ICMVC and FIMVC-DA. They train on PyTorch; their graphs and fitted models need NumPy only."""

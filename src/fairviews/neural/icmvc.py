@@ -1,0 +1,98 @@
+"""ICMVC's network and objective (Chao, Jiang and Chu, AAAI 2024)."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fairviews.arrays import Ints
+from fairviews.neural import losses
+from fairviews.neural.convolution import GraphEncoder, GraphInput
+from fairviews.neural.fitted import ATTENTION_TEMPERATURE, FittedICMVC, kmeans_head
+from fairviews.neural.graphs import NeighbourGraph, NeighbourIndex
+from fairviews.neural.layers import Perceptron, to_numpy
+from fairviews.neural.presets import GraphDesign
+from fairviews.neural.training import Learner
+
+N_HOPS = 3  # graph layers after the first
+
+
+class GraphLearner(Learner):
+    """Graph encoders, attention, an instance head for each view and one shared cluster head."""
+
+    name = "ICMVC"
+
+    def __init__(
+        self,
+        index: NeighbourIndex,
+        graphs: tuple[NeighbourGraph, ...],
+        n_clusters: int,
+        design: GraphDesign,
+        device: torch.device,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__()
+        self.index, self.graphs, self.design = index, graphs, design
+        self.n_rows, self.n_clusters, self.device, self.rng = len(index.rows), n_clusters, device, rng
+        self.inputs = [
+            GraphInput(graph.normalised(), index.rows.padded(view), device)
+            for view, graph in enumerate(graphs)
+        ]
+        self.whole = [view.whole(N_HOPS) for view in self.inputs]
+        hidden, code, joined = [design.hidden] * N_HOPS, design.code, design.code * len(graphs)
+        self.encoders = nn.ModuleList(
+            GraphEncoder([matrix.shape[1], *hidden, code], rng) for matrix in index.rows.matrices
+        )
+        self.projectors = nn.ModuleList(Perceptron([code, code], rng, True) for _ in graphs)
+        self.attention = Perceptron([joined, joined, joined, len(graphs)], rng)
+        self.head = Perceptron([code, code, n_clusters], rng)
+        self.to(device)
+
+    def encode(self, rows: Ints | None = None) -> list[Tensor]:
+        """Each view's codes: of all rows in their own order, or of a mini-batch."""
+        inputs = self.whole
+        if rows is not None:
+            inputs = [view.sampled(rows, N_HOPS, self.rng) for view in self.inputs]
+        return [encoder(*view) for encoder, view in zip(self.encoders, inputs, strict=True)]
+
+    def fuse(self, codes: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Eq. 3 and 4: Σ_v λ_v H_v, and λ = softmax(sigmoid(MLP([H_1, …, H_V])) / τ)."""
+        scores = self.attention(torch.cat(codes, dim=1)).sigmoid()
+        weights = (scores / ATTENTION_TEMPERATURE).softmax(dim=1)
+        fused = weights[:, :1] * codes[0]
+        for view in range(1, len(codes)):
+            fused = fused.addcmul(weights[:, view, None], codes[view])
+        return fused, weights
+
+    def losses(self, rows: Ints, progress: float) -> tuple[dict[str, Tensor], Tensor]:
+        design, terms = self.design, {}
+        whole = len(rows) == self.n_rows
+        codes = self.encode(None if whole else rows)
+        order = torch.as_tensor(rows if whole else np.arange(len(rows)), device=self.device)
+        if design.instance_loss:
+            heads = zip(self.projectors, codes, strict=True)
+            projections = [head(code).relu_().index_select(0, order) for head, code in heads]
+            terms["instance"] = losses.instance_loss(projections, design.block_rows)
+            if design.instance_weight is not None:
+                n_blocks = math.ceil(len(rows) / design.block_rows)
+                terms["instance"] = terms["instance"] * (design.instance_weight / n_blocks)
+        log_fused = self.head(self.fuse(codes)[0]).log_softmax(dim=1)
+        if design.cluster_loss:
+            assignments = [self.head(code).softmax(dim=1) for code in codes]
+            terms["cluster"] = losses.cluster_loss(assignments)
+            if design.guidance_loss:
+                terms["guidance"] = losses.guidance_loss(assignments, log_fused)
+        return terms, log_fused.argmax(dim=1)[order]
+
+    @torch.no_grad()
+    def freeze(self) -> FittedICMVC:
+        """The network, with the batch statistics of all the training rows."""
+        fused, weights = self.fuse(self.encode())
+        self.head(fused)
+        head = self.head.freeze()
+        if not self.design.cluster_loss:
+            head = (kmeans_head(to_numpy(fused), self.n_clusters, self.rng),)
+        encoders = tuple(encoder.freeze() for encoder in self.encoders)
+        attention, view_weights = self.attention.freeze(), to_numpy(weights.mean(dim=0))
+        return FittedICMVC(self.index, self.graphs, encoders, attention, head, view_weights)

@@ -1,0 +1,50 @@
+"""The sizes and weights that make each preset."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long and how fast a preset trains, unless the user says otherwise."""
+
+    steps: int  # rounded up to whole epochs
+    learning_rate: float
+    whole_rows: int  # up to here, a step takes every row
+    batch_rows: int  # beyond it
+    settles: bool = False
+
+
+@dataclass(frozen=True)
+class GraphDesign:
+    """ICMVC's network and objective."""
+
+    hidden: int
+    code: int
+    block_rows: int  # rows that the instance loss compares with one another
+    instance_weight: float | None  # None sums over the blocks, so the weight grows with the rows
+    instance_loss: bool = True
+    cluster_loss: bool = True
+    guidance_loss: bool = True
+
+
+@dataclass(frozen=True)
+class AutoencoderDesign:
+    """FIMVC-DA's network and objective."""
+
+    hidden: int
+    code: int | None  # None: one unit for each cluster
+    temperature: float
+    alpha: float = 1.0
+    beta: float = 10.0
+    gamma: float = 1.0
+    reconstruction_loss: bool = True
+
+
+ICMVC_PRESETS = {
+    "fast": (GraphDesign(128, 64, 64, 4.0), Pace(150, 3e-3, 20_000, 1024, settles=True)),
+    "paper": (GraphDesign(1024, 512, 256, None), Pace(500, 1e-3, 20_000, 1024)),
+}
+FIMVCDA_PRESETS = {
+    "fast": (AutoencoderDesign(64, None, 0.2), Pace(400, 1e-3, 512, 512)),
+    "paper": (AutoencoderDesign(200, 200, 1.0), Pace(500, 1e-4, 512, 512)),
+}
