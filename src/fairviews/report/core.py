@@ -1,0 +1,177 @@
+"""Everything that the page and the plots show, each part computed once and when first needed."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairviews.arrays import Floats, Ints
+from fairviews.blocks import Blocks
+from fairviews.errors import InputError
+from fairviews.fairness.audit import Audit, audit_blocks
+from fairviews.fairness.groups import name_groups
+from fairviews.progress import announce
+from fairviews.report import geometry
+from fairviews.report.description import describe
+from fairviews.report.model import Model
+from fairviews.report.sample import ReportSample, sample_results
+from fairviews.report.summary import summarise
+from fairviews.report.counts import RowCounts, count_rows, name_classes, name_patterns
+from fairviews.report.tradeoff import tradeoff
+from fairviews.rows import Labelled, Rows
+
+
+class Report:
+    """What a model makes of some rows. `model.report(...)` returns one.
+
+    Counts and scores cover every row. The rest comes from a sample that keeps small clusters,
+    drawn in one pass over the input.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    results : Blocks of Labelled
+        Read three times, so they should be kept, not recomputed.
+    rows : Blocks of Rows, optional
+        The input, in the same blocks. Descriptions, similarities and stability need it.
+    labels : str, optional
+        A metadata column of true classes.
+    audit : list of str, optional
+        Metadata columns of groups that the model was fitted without.
+    command : str, optional
+        Shown at the foot of the page.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        results: Blocks[Labelled],
+        rows: Blocks[Rows] | None = None,
+        *,
+        labels: str | None = None,
+        audit: Sequence[str] = (),
+        command: str | None = None,
+    ) -> None:
+        self.model, self.command = model, command
+        self._results, self._rows, self._labels, self._audited = results, rows, labels, list(audit)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the page: one HTML file that needs no network."""
+        from fairviews.report.page import render  # only the page needs Matplotlib
+
+        Path(path).write_text(render(self), encoding="utf-8", errors="replace")
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The findings and their numbers, ready for JSON."""
+        stability = self._stability()
+        announce("Writing the report")
+        return summarise(self.model, self.counts, self.audit, stability, self._labels)
+
+    def describe(self, top: int = 5) -> pd.DataFrame:
+        """The `top` columns that set each cluster apart, the most telling first."""
+        if top < 1:
+            raise InputError(f"top is {top}; it must be 1 or more.")
+        return describe(self.model.stages_.preparation, self._inputs.views, self._sample, top)
+
+    @cached_property
+    def counts(self) -> RowCounts:
+        return count_rows(self._results, self.model.n_clusters_, self._labels)
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        """The fairness audit; None if the rows' groups are not known."""
+        model = self.model
+        if not self._audited and not (model.groups_ and (self._sample.results.groups >= 0).any()):
+            return None
+        bound = model.min_balance if model.groups_ else None
+        return audit_blocks(self._results, model.groups_, model.view_names_, bound, self._audited)
+
+    @cached_property
+    def map(self) -> pd.DataFrame:
+        """About 800 rows: `x` and `y` by t-SNE, `cluster`, `group` and `pattern` of views."""
+        rows, results = self._sample.thin(800, 8), self._sample.results
+        x, y = geometry.map_positions(results.embedding[rows]).T
+        patterns = name_patterns(results.present[rows])
+        columns = {"cluster": results.labels[rows], "group": self._groups[rows]}
+        return pd.DataFrame({"x": x, "y": y, **columns, "pattern": patterns})
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """Views by views: the correlation of the similarities that each gives to pairs of rows."""
+        return geometry.agreement(self._view_similarities)
+
+    @cached_property
+    def similarities(self) -> dict[str | None, Floats]:
+        """Cosine similarities of rows sorted by cluster: in each view, and (under None) fused."""
+        fused = self._sample.results.embedding[self._compared]
+        matrices: dict[str | None, Floats] = {
+            None: geometry.cosines(fused, np.ones(len(fused), bool))
+        }
+        if not hasattr(self.model, "view_codes"):
+            return matrices | self._view_similarities
+        codes = self.model.view_codes(self._inputs.views[self._compared])
+        present = self._sample.results.present[self._compared]
+        return matrices | {
+            name: geometry.cosines(codes[name][has], has)
+            for name, has in zip(self.model.view_names_, present.T, strict=True)
+        }
+
+    @cached_property
+    def attention(self) -> pd.DataFrame | None:
+        """Clusters by views: a neural method's mean fusion weights. None for other methods."""
+        if not hasattr(self.model, "attention"):
+            return None
+        rows = self._sample.thin(2000, 20)
+        weights = self.model.attention(self._inputs.views[rows])
+        table = pd.DataFrame(weights, columns=list(self.model.view_names_))
+        return table.groupby(self._sample.results.labels[rows]).mean()
+
+    @cached_property
+    def tradeoff(self) -> pd.DataFrame:
+        """By `min_balance`: the share of rows `kept` in their nearest cluster, and the `nmi`."""
+        results = self._sample.results
+        rows = self._sample.thin(2000, 20)
+        classes = None if self._labels is None else name_classes(results, self._labels)[rows]
+        return tradeoff(results.costs[rows], self._groups.codes[rows], classes)
+
+    @cached_property
+    def _sample(self) -> ReportSample:
+        n_columns = sum(encoder.width for encoder in self.model.stages_.preparation.encoders)
+        return sample_results(self._results, self.counts.sizes, n_columns)
+
+    @cached_property
+    def _inputs(self) -> Rows:
+        if self._rows is None:
+            raise InputError("This needs the data too. Pass model.report(None, X), not the model.")
+        return self._sample.inputs(self._rows)
+
+    @cached_property
+    def _groups(self) -> pd.Categorical:
+        results = self._sample.results
+        if self._audited:
+            return name_groups(results.metadata[self._audited])
+        return pd.Categorical.from_codes(results.groups, list(self.model.groups_))
+
+    @cached_property
+    def _compared(self) -> Ints:
+        return self._sample.thin(240, 3)
+
+    @cached_property
+    def _view_similarities(self) -> dict[Any, Floats]:
+        features = self.model.stages_.preparation.apply(self._inputs.views[self._compared])
+        views = zip(self.model.view_names_, features.matrices, features.present.T, strict=True)
+        return {name: geometry.cosines(matrix, has) for name, matrix, has in views}
+
+    def _stability(self) -> Floats | None:
+        if self._rows is None:
+            return None
+        rows = self._inputs.take(np.sort(self._sample.thin(1500, 20)))
+        try:
+            return self.model.stability(rows.views, rows.sensitive if self.model.groups_ else None)
+        except InputError:  # too few rows to fit again
+            return None

@@ -1,0 +1,144 @@
+"""The few kinds of chart that `fairviews.plot` is made of. Users' text enters only as `TEXT`."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+# Okabe and Ito's colours for colour-blind readers. Past seven, the marker's shape changes too.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222")
+MARKERS = "o^sDv"
+BLUE, ORANGE, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[5], "#b4b9c0"
+TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+MOST_NAMES = 24  # on one axis
+
+
+def axis(ax: Axes | None) -> Axes:
+    """`ax`, or the axis of a new pyplot figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def label(name: object, width: int = 22, lines: int = 2) -> str:
+    """A name that fits. A long one loses its middle, since names often differ at the end."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    room = width * lines
+    while True:
+        short = text if len(text) <= room else f"{text[: room // 2]}…{text[1 - room // 2 :]}"
+        if len(wrapped := textwrap.wrap(short, width)) <= lines:
+            return "\n".join(wrapped)
+        room -= 2
+
+
+def name_rows(ax: Axes, names: Sequence[object], lines: int = 2) -> None:
+    """Name the rows 0, 1, ... from the top down."""
+    ax.set_yticks(range(len(names)), [label(name, lines=lines) for name in names], **TEXT)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def legend(
+    ax: Axes, handles: Sequence[Artist], names: Iterable[object], columns: int = 0, **options: Any
+) -> None:
+    """A legend above the axis."""
+    labels = [label(name, 44, 1) for name in names]
+    columns = columns or int(np.clip(52 // (max(map(len, labels)) + 6), 1, 4))
+    box = ax.legend(
+        handles,
+        ["-"] * len(labels),  # a name that starts with "_" would hide its entry
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        frameon=False,
+        borderaxespad=0,
+        columnspacing=1,
+        handletextpad=0.3,
+        handlelength=1.4,
+        **options,
+    )
+    for text, name in zip(box.get_texts(), labels, strict=True):
+        text.set(text=name, **TEXT)
+
+
+def bars(ax: Axes | None, values: pd.Series, title: str, colour: Any = BLUE) -> Axes:
+    """A horizontal bar for each of the first `MOST_NAMES` values."""
+    ax, values = axis(ax), values.iloc[:MOST_NAMES]
+    ax.barh(range(len(values)), values, color=colour)
+    name_rows(ax, values.index)
+    ax.set_xlabel(title)
+    return ax
+
+
+def curves(ax: Axes | None, table: pd.DataFrame, x: str, **style: Any) -> Axes:
+    """A line for each column."""
+    ax = axis(ax)
+    lines = [
+        ax.plot(table.index, table[name], color=COLOURS[n % 7], ls=("-", "--", ":")[n % 3], **style)
+        for n, name in enumerate(table)
+    ]
+    if len(lines) > 1:
+        legend(ax, [line for (line,) in lines], table.columns)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=table.index.dtype.kind == "i"))
+    ax.yaxis.set_major_locator(MaxNLocator(4))
+    ax.set_xlabel(x)
+    return ax
+
+
+def grid(ax: Axes | None, table: pd.DataFrame, cells: pd.DataFrame) -> Axes:
+    """A table of values from 0 to 1 as shades, with the text `cells` if there is room for it."""
+    ax = axis(ax)
+    shades = table.to_numpy(float)
+    ax.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    step = -(-len(table) // MOST_NAMES)
+    names = [label(name, 16, 2 if len(table) <= 8 else 1) for name in table.index[::step]]
+    ax.set_yticks(range(0, len(table), step), names, **TEXT)
+    step = -(-table.shape[1] // 12)
+    names = [label(name, 16, 1) for name in table.columns[::step]]
+    slanted = sum(len(name) + 1 for name in names) > 40 or max(map(len, names)) * len(names) > 30
+    slant = {"rotation": 45 if len(names) < 8 else 90, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(0, table.shape[1], step), names, **TEXT, **(slant if slanted else {}))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    longest = max((len(cell) for cell in cells.to_numpy().flat), default=0)
+    if len(table) <= MOST_NAMES and (longest + 0.5) * table.shape[1] <= 42:
+        for (row, column), cell in np.ndenumerate(cells.to_numpy()):
+            if cell:
+                ink = "white" if shades[row, column] > 0.6 else "black"
+                ax.text(column, row, cell, ha="center", va="center", color=ink, in_layout=False)
+    else:
+        bar = ax.inset_axes((1.03, 0, 0.04, 1))
+        ax.figure.colorbar(ax.images[-1], bar, ticks=[0, 0.5, 1]).outline.set_visible(False)
+    return ax
+
+
+def scatter(ax: Axes, points: pd.DataFrame, keys: pd.Series, shown: Sequence[Any]) -> list[Artist]:
+    """Points coloured by key, and grey where it is not in `shown`. A handle for each, grey last."""
+
+    def dots(rows: pd.Series, colour: str, marker: str, order: int) -> Artist:
+        x, y = points[["x", "y"]].to_numpy()[rows].T
+        return ax.plot(x, y, marker, color=colour, ms=3.2, mew=0, alpha=0.85, zorder=order)[0]
+
+    codes = pd.Index(shown).get_indexer(keys)
+    styles = len(COLOURS) * len(MARKERS)
+    handles = [
+        dots((codes >= 0) & (codes % styles == n), COLOURS[n % 7], MARKERS[n // 7], 2)
+        for n in range(min(len(shown), styles))
+    ]
+    if (codes < 0).any():
+        handles.append(dots(codes < 0, GREY, "o", 1))
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
+    return handles
+
+
+def percent_axis(ax: Axes, which: str) -> None:
+    getattr(ax, f"{which}axis").set_major_formatter(PercentFormatter(1))
