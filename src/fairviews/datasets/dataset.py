@@ -55,4 +55,6 @@ class Dataset:
 
     def masked(self, present: Bools) -> Views:
         """The views of a complete set, absent where `present` is false."""
-        return Views({name: self.views.observed(name) for name in self.views.names}, present=present)
+        return Views(
+            {name: self.views.observed(name) for name in self.views.names}, present=present
+        )

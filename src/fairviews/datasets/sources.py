@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -67,19 +68,32 @@ def read_dataset(path: str | Path) -> Dataset:
     `fairviews.read`, and has one label variable.
     """
     path = Path(path)
-    if path.suffix != ".npz":
-        return _labelled(path)
-    with np.load(path) as arrays:
-        names = sorted(filter(re.compile(r"view_\d+").fullmatch, arrays), key=lambda n: int(n[5:]))
-        if not names or "labels" not in arrays:
-            raise InputError(f"{path} needs the arrays view_0, view_1, ... and labels.")
-        stored = filter(re.compile(r"present_\d+").fullmatch, arrays)
-        return Dataset(
-            Views({name: arrays[name] for name in names}),
-            arrays["labels"].ravel(),
-            arrays["groups"].ravel() if "groups" in arrays else None,
-            {int(name.removeprefix("present_")): arrays[name] for name in stored},
-        )
+    data = _stored(path) if path.suffix == ".npz" else _labelled(path)
+    n_rows, n_views = data.views.present.shape
+    columns = [data.labels] if data.groups is None else [data.labels, data.groups]
+    if any(len(column) != n_rows or pd.isna(column).any() for column in columns):
+        raise InputError(f"{path}: each of its {n_rows:,} rows needs one label (and one group).")
+    if any(masks.shape[1:] != (n_rows, n_views) for masks in data.masks.values()):
+        raise InputError(f"{path}: stored masks need the shape (draws, {n_rows}, {n_views}).")
+    return data
+
+
+def _stored(path: Path) -> Dataset:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+    except (OSError, EOFError, ValueError, BadZipFile) as error:
+        raise InputError(f"{path} is missing, or is not an .npz file of plain arrays.") from error
+    names = sorted(filter(re.compile(r"view_\d+").fullmatch, arrays), key=lambda n: int(n[5:]))
+    if not names or "labels" not in arrays:
+        raise InputError(f"{path} needs the arrays view_0, view_1, ... and labels.")
+    masks = filter(re.compile(r"present_\d+").fullmatch, arrays)
+    return Dataset(
+        Views({name: arrays[name] for name in names}),
+        arrays["labels"].ravel(),
+        arrays["groups"].ravel() if "groups" in arrays else None,
+        {int(name.removeprefix("present_")): arrays[name] for name in masks},
+    )
 
 
 def _download(name: str, source: Source) -> Path:

@@ -1,0 +1,41 @@
+"""The command line. Only the chosen command imports NumPy and the rest, so `--help` is quick."""
+
+import shlex
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from fairviews.cli.commands import app
+from fairviews.errors import InputError, MissingExtraError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit: with 2 for bad input, and 1 if the disk or the memory fails."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    # An exception, unlike the default action, lets drafts and temporary files be removed.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+            app(arguments, prog_name="fairviews", obj=shlex.join(["fairviews", *arguments]))
+    except (InputError, MissingExtraError) as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(str(error), 1)
+    except MemoryError:
+        _fail("There is not enough memory for this input.", 1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _tell(message: str) -> None:
+    from fairviews.cli.terminal import say
+
+    say(message, error=True)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    _tell(f"Error: {message}")
+    sys.exit(status)

@@ -1,0 +1,70 @@
+"""`fairviews inspect`: how the files are read and joined, without fitting."""
+
+from collections import Counter
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from fairviews.cli.opening import opened
+from fairviews.cli.options import Reading
+from fairviews.cli.printing import print_overlap
+from fairviews.cli.terminal import say, say_list, say_table, showing_progress
+from fairviews.estimators.inputs import as_blocks
+from fairviews.estimators.sampling import draw_sample
+from fairviews.estimators.validation import check_linked
+from fairviews.prepare.columns import fit_encoder
+from fairviews.rows import Rows
+
+SAMPLE_ROWS = 40_000
+KINDS = ("number", "category", "boolean", "date")
+MOST_NAMES = 8
+
+
+def run_inspect(reading: Reading, sensitive: list[str], labels: str | None) -> None:
+    with showing_progress(), opened(reading, None, sensitive=sensitive, labels=labels) as X:
+        blocks = as_blocks(X, None, sensitive or None)
+        patterns = sum(blocks.map(_patterns), Counter[tuple[str, ...]]())
+        sample = draw_sample(blocks, SAMPLE_ROWS, np.random.default_rng(0))
+        views, lines, left_out = sample.rows.views, [], []
+        for name, has in zip(views.names, views.present.T, strict=True):
+            n_rows = sum(count for present, count in patterns.items() if name in present)
+            columns, kinds = views.columns(name), Counter[str]()
+            if n_rows:
+                encoder = fit_encoder(name, views.observed(name), views.ids[has], columns)
+                kinds.update({part.column: part.kind for part in encoder.features}.values())
+                left_out += _by_reason(name, encoder.left_out)
+            if not kinds:
+                left_out.append(f"The whole view {name}: it has nothing that varies.")
+            counts = [n_rows, len(columns), *(kinds[kind] for kind in KINDS)]
+            lines.append([name, *(f"{count:,}" for count in counts)])
+
+    n_rows = patterns.total()
+    say(f"{n_rows:,} rows, lined up by {'ID' if views.has_ids else 'position'}.")
+    say_list("How the files were read", views.notes)
+    say_table(["View", "Rows", "Columns", "Numbers", "Categories", "Booleans", "Dates"], lines)
+    print_overlap(patterns.most_common(), n_rows)
+    say_list("Left out", left_out)
+    if len(views.metadata.columns):
+        say(f"\nSet aside, never features: {_some(list(views.metadata.columns))}")
+    if sample.groups:
+        say(f"Groups: {_some(list(sample.groups))}")
+    used = views.present.any(axis=0)
+    check_linked(views.present[:, used], tuple(compress(views.names, used)))
+
+
+def _patterns(rows: Rows) -> Counter[tuple[str, ...]]:
+    counts = pd.DataFrame(rows.views.present).value_counts()
+    return Counter({tuple(compress(rows.views.names, has)): n for has, n in counts.items()})
+
+
+def _by_reason(view: str, left_out: dict[str, str]) -> list[str]:
+    columns: dict[str, list[str]] = {}
+    for column, why in left_out.items():
+        columns.setdefault(why, []).append(column)
+    return [f"{view}: {_some(names)} ({why})" for why, names in columns.items()]
+
+
+def _some(names: list[str]) -> str:
+    rest = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
+    return ", ".join(map(str, names[:MOST_NAMES])) + rest

@@ -1,0 +1,1 @@
+"""What `fairviews benchmark` runs: methods by data sets by missing rates by seeds."""
