@@ -1,0 +1,73 @@
+"""Measures of a table of counts, with a row for each cluster and a column for each group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from fairviews.arrays import Floats, Ints
+
+ROUNDING = 2  # rows by which a count may leave its band, since rows are whole
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Four measures of how evenly groups are spread over clusters. Higher is more even.
+
+    Cluster j has n_j rows, of which n_jg are of group g, whose overall share is p_g.
+
+    Attributes
+    ----------
+    relative : float
+        min over j, g of min(r, 1 / r), with r = (n_jg / n_j) / p_g. At best 1.
+    share : float
+        min over j, g of n_jg / n_j. At best the smallest p_g.
+    chierichetti : float
+        min over j of min_g n_jg / max_g n_jg. At best min p / max p.
+    mnce : float
+        min over j of H(group in j) / H(group). At best 1.
+    """
+
+    relative: float
+    share: float
+    chierichetti: float
+    mnce: float
+
+
+def balance(counts: Ints) -> Balance:
+    """The four measures, over the clusters and groups that have rows."""
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    shares, overall = counts / counts.sum(axis=1, keepdims=True), counts.sum(axis=0) / counts.sum()
+    ratios, spread = shares / overall, entr(overall).sum()
+    return Balance(
+        relative=float(min(ratios.min(), 1 / ratios.max())),
+        share=float(shares.min()),
+        chierichetti=float((counts.min(axis=1) / counts.max(axis=1)).min()),
+        mnce=float(entr(shares).sum(axis=1).min() / spread) if spread else 1.0,
+    )
+
+
+def band(counts: Ints, min_balance: float) -> tuple[Floats, Floats]:
+    """Each group's lowest and highest allowed share of a cluster: b p_g and p_g / b, at most 1."""
+    overall = counts.sum(axis=0) / counts.sum()
+    return min_balance * overall, np.minimum(overall / np.maximum(min_balance, 1e-12), 1)
+
+
+def rows_outside(counts: Ints, min_balance: float) -> Floats:
+    """For each cluster and group, the rows by which its count leaves the band; 0 within it."""
+    lowest, highest = band(counts, min_balance)
+    sizes = counts.sum(axis=1, keepdims=True)
+    return np.maximum(np.maximum(lowest * sizes - counts, counts - highest * sizes), 0).round(9)
+
+
+def table_nmi(counts: Ints) -> float:
+    """2 I(A; B) / (H(A) + H(B)) for the table of A by B; 0 if either is constant."""
+    joint = counts / counts.sum()
+    apart = entr(joint.sum(axis=0)).sum() + entr(joint.sum(axis=1)).sum()
+    return float(np.clip(2 - 2 * entr(joint).sum() / apart, 0, 1)) if apart > 1e-12 else 0.0
+
+
+def count_table(labels: Ints, groups: Ints, shape: tuple[int, int]) -> Ints:
+    """Rows by cluster and group, from codes."""
+    cells = labels.astype(np.int64) * shape[1] + groups
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
