@@ -1,0 +1,76 @@
+"""Workbooks. Each sheet that holds anything is a table."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+from fairviews.cells import TEXT
+from fairviews.errors import InputError
+from fairviews.readers import limits
+from fairviews.readers.header import find_decimal, find_header
+from fairviews.readers.sources import Source
+
+
+def read_workbook(
+    path: Path, name: str, header: bool | None, decimal: str | None, ignore: Sequence[str]
+) -> list[Source]:
+    """The visible sheets, but those in `ignore`. Of several, each names its view."""
+    limits.check_zip(path)
+    _check_extent(path)
+    with CalamineWorkbook.from_path(path) as book:
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        grids = {sheet: book.get_sheet_by_name(sheet).to_python() for sheet in shown}
+    grids = {sheet: grid for sheet, grid in grids.items() if grid}
+    if not grids:
+        raise InputError(f"{path.name} is empty.")
+    sources = []
+    for sheet, cells in grids.items():
+        view, origin = (name, path.name) if len(grids) == 1 else (sheet, f"{path.name}: {sheet}")
+        if sheet in ignore:
+            sources.append(Source(sheet, origin, None))
+            continue
+        grid = [[_text(cell, ".") for cell in row] for row in cells[:1000]]
+        found = find_header(origin, grid, header)
+        body = cells[found.start :]
+        typed = [[cell for cell in row if isinstance(cell, str)] for row in body[:1000]]
+        mark = decimal or find_decimal(origin, typed, "")
+        columns = [
+            pa.array([_text(row[column], mark) or None for row in body], TEXT)
+            for column in range(len(found.names))
+        ]
+        table = found.apply(pa.table(columns, [""] * len(columns)))
+        sources.append(Source(view, origin, table, mark, notes=("a sheet", *found.remarks)))
+    return sources
+
+
+def _text(cell: Any, decimal: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return str(cell)
+
+
+def _check_extent(path: Path) -> None:
+    """A sheet is held as a full rectangle, so one far cell can ask for any amount of memory."""
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            if not member.startswith("xl/worksheets/"):
+                continue
+            n_rows = n_columns = 0
+            with archive.open(member) as sheet:
+                while chunk := sheet.read(2**22) + sheet.readline(2**10):
+                    # Cells that hold something; empty ones that are only styled close at once.
+                    cells = re.findall(rb'c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>', chunk)
+                    for letters in {letters for letters, _ in cells}:
+                        number = sum((c - 64) * 26**p for p, c in enumerate(reversed(letters)))
+                        n_columns = max(n_columns, number)
+                    n_rows = max([n_rows, *(int(row) for _, row in cells[-1:])])
+            if n_rows * n_columns > limits.MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{path.name} has a sheet of {n_rows:,} rows by {n_columns:,} columns; the "
+                    f"limit is {limits.MAX_SHEET_CELLS:,} cells. Clear stray cells, or use CSV."
+                )
