@@ -15,9 +15,49 @@ from fairviews.neural.presets import FIMVCDA_PRESETS
 from fairviews.neural.schedule import Epoch
 from fairviews.prepare.scaling import Scaler, fit_standard_scaler
 
+# The bound knows each row's group, so it balances the clusters at a far lower cost than the
+# encoders can. Under it, the fast preset's fairness loss only leans on them.
+GAMMA_UNDER_BOUND = 0.01
+
 
 class FIMVCDA(NeuralClustering):
-    """Fair incomplete multi-view clustering via distribution alignment."""
+    """Fair incomplete multi-view clustering via distribution alignment.
+
+    An autoencoder for each view is trained on L_rec + α L_com + β L_align + γ L_fair, and k-means
+    clusters the fused codes. Fitting needs the extra `neural`. docs/fimvc-da.md says which
+    formulas the paper states and which are reconstructed.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        "auto" takes the number that `MultiViewClustering` finds.
+    preset : {"fast", "paper"}, default="fast"
+        "paper" with `min_balance=None` is the method as stated, whose clusters can collapse.
+        "fast" starts from a spectral partition and puts the losses on one scale.
+    alpha, beta, gamma : float, default=1, 10 and 1
+        Weights of the common-representation, alignment and fairness losses; 0 switches one off.
+        The fairness loss needs `sensitive_features`.
+    reconstruction_loss : bool, default=True
+    max_epochs, batch_size : int, optional
+    learning_rate : float, optional
+        By default, the preset's.
+    device : str, default="auto"
+    callback : callable, optional
+        As for `ICMVC`.
+    min_balance : float or None, default=0.95
+    views : dict, optional
+    random_state : int, Generator or None, default=None
+        As for `MultiViewClustering`.
+
+    Attributes
+    ----------
+    labels_, confidence_, embedding_, ids_, n_clusters_, view_names_, notes_
+        As for `MultiViewClustering`.
+    view_weights_ : ndarray of shape (n_views,)
+        Each view's share of the codes' variance.
+    loss_history_, n_epochs_, stop_reason_, device_
+        As for `ICMVC`.
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NeuralClustering._parameter_constraints,
@@ -71,14 +111,15 @@ class FIMVCDA(NeuralClustering):
         if not (self.reconstruction_loss or self.alpha or self.beta):
             raise InputError("FIMVCDA needs reconstruction_loss, alpha or beta to learn from.")
         design, pace = FIMVCDA_PRESETS[self.preset]
+        eased = design.normalised and self.min_balance is not None
         design = replace(
             design,
             alpha=self.alpha,
             beta=self.beta,
-            gamma=self.gamma,
+            gamma=self.gamma * (GAMMA_UNDER_BOUND if eased else 1),
             reconstruction_loss=self.reconstruction_loss,
         )
         n_clusters = self._choose_k(features, rng)
         learner = AutoencoderLearner(features, groups, n_clusters, design, self._device(), rng)
-        self._train(learner, self._schedule(pace, len(features)), rng)
+        self._train(learner, pace, features, groups, rng)
         return learner.freeze()

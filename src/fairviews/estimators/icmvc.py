@@ -19,12 +19,59 @@ from fairviews.progress import announce
 
 
 class ICMVC(NeuralClustering):
-    """Incomplete contrastive multi-view clustering with high-confidence guiding."""
+    """Incomplete contrastive multi-view clustering with high-confidence guiding.
+
+    Graph encoders fill in absent views from each row's neighbours, attention fuses the views, and
+    one shared head gives the labels (Chao, Jiang and Chu, AAAI 2024). Fitting needs the extra
+    `neural`. See docs/icmvc.md.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        "auto" takes the number that `MultiViewClustering` finds.
+    preset : {"fast", "paper"}, default="fast"
+        "paper" is the published network and schedule. "fast" is a narrow network that starts
+        from a spectral partition and stops when the labels settle.
+    n_neighbors : int, default=10
+        Neighbours of each row in each view's graph.
+    transfer : {"union", "intersection"}, default="union"
+        How the neighbours in several present views are combined for an absent one.
+    instance_loss, cluster_loss, guidance_loss : bool, default=True
+        Switches for the three losses. Without the cluster loss there is no guidance either, and
+        k-means on the fused codes gives the labels.
+    code_width : int, optional
+        Width of the codes and of `embedding_`. By default 32 ("fast") or 128 ("paper").
+    max_epochs, batch_size : int, optional
+    learning_rate : float, optional
+        By default, the preset's.
+    device : str, default="auto"
+        The PyTorch device to train on; "auto" takes CUDA if there is one.
+    callback : callable, optional
+        Called after each epoch with an object that has `number`, `losses` and `labels`.
+        Returning True ends training.
+    min_balance : float or None, default=0.95
+    views : dict, optional
+    random_state : int, Generator or None, default=None
+        As for `MultiViewClustering`.
+
+    Attributes
+    ----------
+    labels_, confidence_, embedding_, ids_, n_clusters_, view_names_, notes_
+        As for `MultiViewClustering`.
+    view_weights_ : ndarray of shape (n_views,)
+        The training rows' mean `attention`.
+    loss_history_ : DataFrame
+        By epoch: each weighted loss in use, and `total`.
+    n_epochs_ : int
+    stop_reason_ : {"settled", "max_epochs", "callback", "interrupted"}
+    device_ : str
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NeuralClustering._parameter_constraints,
         "n_neighbors": [Interval(Integral, 1, None, closed="left")],
         "transfer": [StrOptions({"union", "intersection"})],
+        "code_width": [Interval(Integral, 1, None, closed="left"), None],
         "instance_loss": ["boolean"],
         "cluster_loss": ["boolean"],
         "guidance_loss": ["boolean"],
@@ -40,6 +87,7 @@ class ICMVC(NeuralClustering):
         instance_loss: bool = True,
         cluster_loss: bool = True,
         guidance_loss: bool = True,
+        code_width: int | None = None,
         max_epochs: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
@@ -56,6 +104,7 @@ class ICMVC(NeuralClustering):
         self.instance_loss = instance_loss
         self.cluster_loss = cluster_loss
         self.guidance_loss = guidance_loss
+        self.code_width = code_width
         self.max_epochs = max_epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -78,6 +127,7 @@ class ICMVC(NeuralClustering):
         design, pace = ICMVC_PRESETS[self.preset]
         design = replace(
             design,
+            code=self.code_width or design.code,
             instance_loss=self.instance_loss,
             cluster_loss=self.cluster_loss,
             guidance_loss=self.guidance_loss,
@@ -86,5 +136,5 @@ class ICMVC(NeuralClustering):
         announce("Linking neighbours")
         index, graphs = build_graphs(features, int(self.n_neighbors), self.transfer, rng)
         learner = GraphLearner(index, graphs, n_clusters, design, self._device(), rng)
-        self._train(learner, self._schedule(pace, len(features)), rng)
+        self._train(learner, pace, features, groups, rng)
         return learner.freeze()

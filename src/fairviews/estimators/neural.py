@@ -12,13 +12,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from fairviews.arrays import Floats
+from fairviews.arrays import Features, Floats, Ints
 from fairviews.errors import require
 from fairviews.estimators.base import BaseClustering
 from fairviews.estimators.inputs import as_blocks
 from fairviews.neural.fitted import Network
 from fairviews.neural.presets import Pace
 from fairviews.neural.schedule import Epoch, Schedule
+from fairviews.neural.start import first_partition
+from fairviews.progress import announce
 from fairviews.rows import Rows
 
 if TYPE_CHECKING:
@@ -97,9 +99,22 @@ class NeuralClustering(BaseClustering):
         learning_rate = self.learning_rate or pace.learning_rate
         return Schedule(max_epochs, n_batches, learning_rate, pace.settles, self.callback)
 
-    def _train(self, learner: "Learner", schedule: Schedule, rng: np.random.Generator) -> None:
-        from fairviews.neural.training import train
+    def _train(
+        self,
+        learner: "Learner",
+        pace: Pace,
+        features: Features,
+        groups: Ints | None,
+        rng: np.random.Generator,
+    ) -> None:
+        from fairviews.neural.training import imitate, train
 
+        schedule = self._schedule(pace, len(features))
+        if pace.taught:
+            announce("Finding a first partition")
+            groups = None if self.min_balance is None else groups
+            rows, labels = first_partition(features, groups, learner.n_clusters, rng)
+            imitate(learner, rows, labels, schedule, rng)
         losses, self.stop_reason_ = train(learner, schedule, rng)
         self.n_epochs_, self.device_ = len(losses), str(learner.device)
         self.loss_history_ = pd.DataFrame(losses, pd.RangeIndex(1, len(losses) + 1, name="epoch"))

@@ -1,16 +1,24 @@
 """FIMVC-DA's network and objective. docs/fimvc-da.md says which parts the paper states."""
 
+import math
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss, normalize
+from torch.nn.functional import mse_loss, normalize, one_hot
 
 from fairviews.arrays import Features, Ints
 from fairviews.neural import losses
-from fairviews.neural.fitted import FittedFIMVCDA, kmeans_head
+from fairviews.neural.fitted import FittedFIMVCDA, kmeans, kmeans_head
 from fairviews.neural.layers import Perceptron, to_numpy
 from fairviews.neural.presets import AutoencoderDesign
 from fairviews.neural.training import Learner
+
+# With normalised losses:
+RECONSTRUCTION_SCALE = 10.0
+FAIRNESS_SCALE = 300.0
+FAIRNESS_RAMP = 0.2, 0.5  # the shares of training at which the fairness loss starts and is full
 
 
 def paired_rows(present: Tensor) -> Tensor:
@@ -26,11 +34,17 @@ def paired_rows(present: Tensor) -> Tensor:
 
 
 def view_weights(codes: list[Tensor], paired: Tensor) -> Tensor:
-    """w_v = Var(Z_v) / Σ_u Var(Z_u), over the paired rows."""
-    stacked, shares = torch.stack(codes), normalize(paired.T, p=1)[:, :, None]
+    """w_v = Var(Z_v) / Σ_u Var(Z_u), over the paired rows. They carry no gradient."""
+    stacked, shares = torch.stack(codes).detach(), normalize(paired.T, p=1)[:, :, None]
     centred = stacked - (shares * stacked).sum(dim=1, keepdim=True)
     variances = (shares * centred.square()).sum(dim=(1, 2)) + 1e-12
     return variances / variances.sum()
+
+
+def fuse(codes: list[Tensor], present: Tensor, weights: Tensor) -> Tensor:
+    """z_i = Σ_v m_iv w_v z_iv / Σ_v m_iv w_v."""
+    shares = normalize(present * weights, p=1, eps=0)
+    return (shares.T[:, :, None] * torch.stack(codes)).sum(dim=0)
 
 
 class AutoencoderLearner(Learner):
@@ -47,55 +61,99 @@ class AutoencoderLearner(Learner):
         device: torch.device,
         rng: np.random.Generator,
     ) -> None:
-        super().__init__()
-        self.features, self.groups, self.design = features, groups, design
-        self.n_rows, self.n_clusters, self.device, self.rng = len(features), n_clusters, device, rng
-        self.places = np.cumsum(features.present, axis=0) - 1
-        inner = [design.hidden, design.hidden, design.code or n_clusters]
+        super().__init__(len(features), n_clusters, device)
+        self.design, self.rng = design, rng
+        self.features, self.places = features, np.cumsum(features.present, axis=0) - 1
+        self.width = design.code or max(n_clusters, 2)
+        inner = [design.hidden, design.hidden, self.width]
         widths = [[matrix.shape[1], *inner] for matrix in features.matrices]
         self.encoders = nn.ModuleList(Perceptron(view, rng, True) for view in widths)
         self.decoders = nn.ModuleList(Perceptron(view[::-1], rng) for view in widths)
-        self.centres = None
         self.to(device)
+        self.variance = sum(float(x.var(axis=0).mean()) for x in features.matrices) or 1.0
+        self.groups = groups if design.gamma else None
+        if groups is not None:
+            self.shares = self.tensor(np.bincount(groups).astype(np.float32) / len(groups))
+        self.centres: Tensor | None = None
 
-    def losses(self, rows, progress):
+    def encode(self, rows: Ints) -> tuple[list[Tensor], list[Tensor], list[Tensor], Tensor]:
+        """For each view: its rows' values, their codes, and the codes with zeros for absent rows.
+
+        Last comes the 0/1 matrix of the views present.
+        """
+        present = self.features.present[rows]
+        values, own, codes = [], [], []
+        for view, encoder in enumerate(self.encoders):
+            has = np.flatnonzero(present[:, view])
+            values.append(self.tensor(self.features.matrices[view][self.places[rows[has], view]]))
+            own.append(encoder(values[-1]).softmax(dim=1))
+            blank = own[-1].new_zeros(len(rows), self.width)
+            codes.append(blank.index_copy(0, self.tensor(has), own[-1]))
+        return values, own, codes, self.tensor(present).float()
+
+    def imitation_loss(self, rows: Ints, labels: Tensor) -> Tensor:
+        _, _, codes, present = self.encode(rows)
+        chosen = torch.stack([code.gather(1, labels[:, None])[:, 0] for code in codes], dim=1)
+        return -chosen[present > 0].clamp_min(1e-12).log().mean()
+
+    def losses(self, rows: Ints, progress: float) -> tuple[dict[str, Tensor], Tensor]:
         design, terms = self.design, {}
         values, own, codes, present = self.encode(rows)
         paired = paired_rows(present)
-        fused = self.fuse(codes, present, view_weights(codes, paired).detach())
+        fused = fuse(codes, present, view_weights(codes, paired))
+        labels, centres = self._move_centres(normalize(fused.detach()))
         if design.reconstruction_loss:
             views = zip(self.decoders, own, values, strict=True)
-            terms["reconstruction"] = sum(mse_loss(d(z), x) for d, z, x in views if len(x))
+            errors = [mse_loss(decoder(code), x) for decoder, code, x in views if len(x)]
+            terms["reconstruction"] = torch.stack(errors).sum()
         if design.alpha:
             terms["common"] = design.alpha * losses.common_loss(codes, fused, paired)
         if design.beta:
             filled = [code + (1 - present[:, v, None]) * fused for v, code in enumerate(codes)]
             terms["alignment"] = design.beta * losses.alignment_loss(filled, fused)
-        return terms, fused.argmax(dim=1)
+        if self.groups is not None:
+            groups = self.tensor(self.groups[rows]).long()
+            soft = losses.soft_assignment(torch.stack(codes), centres, design.temperature)
+            soft = (soft * present.T[:, :, None]).sum(dim=0)
+            masses = soft.new_zeros(len(self.shares), self.n_clusters).index_add(0, groups, soft)
+            terms["fairness"] = design.gamma * losses.fairness_loss(masses, self.shares)
+        if design.normalised:
+            terms = {name: loss * self._scale(name, progress) for name, loss in terms.items()}
+        return terms, labels
 
-    def encode(self, rows):
-        present = self.features.present[rows]
-        values, own, codes = [], [], []
-        for view, encoder in enumerate(self.encoders):
-            has = np.flatnonzero(present[:, view])
-            values.append(self._tensor(self.features.matrices[view][self.places[rows[has], view]]))
-            own.append(encoder(values[-1]).softmax(dim=1))
-            blank = own[-1].new_zeros(len(rows), own[-1].shape[1])
-            codes.append(blank.index_copy(0, self._tensor(has), own[-1]))
-        return values, own, codes, self._tensor(present).float()
+    def _scale(self, name: str, progress: float) -> float:
+        """A fixed factor over the loss's range, which grows with the views, clusters and groups."""
+        n_views, most = len(self.encoders), math.log(self.width)
+        if name == "reconstruction":
+            return RECONSTRUCTION_SCALE / self.variance
+        if name == "common":
+            return 1 / (n_views * (1 + losses.MARGINAL_ENTROPY_WEIGHT) * most)
+        if name == "alignment":
+            return 1 / ((math.comb(n_views, 2) + 2 * n_views) * most)
+        ramp = float(np.interp(progress, FAIRNESS_RAMP, (0, FAIRNESS_SCALE)))
+        return ramp / (self.n_clusters * max(1 - self.shares.square().sum().item(), 1e-3))
 
-    def fuse(self, codes, present, weights):
-        shares = present * weights
-        shares = shares / shares.sum(dim=1, keepdim=True)
-        return (shares.T[:, :, None] * torch.stack(codes)).sum(dim=0)
-
-    def _tensor(self, array):
-        return torch.as_tensor(array, device=self.device)
+    def _move_centres(self, units: Tensor) -> tuple[Tensor, Tensor]:
+        """One round of k-means on a batch's unit codes: their labels, and the new centres."""
+        if self.centres is None:
+            sample = self.rng.permutation(self.n_rows)[: max(2000, 10 * self.n_clusters)]
+            means = kmeans(to_numpy(normalize(self._fused(sample)[0])), self.n_clusters, self.rng)
+            self.centres = self.tensor(means.cluster_centers_)
+        labels = torch.cdist(units, self.centres).argmin(dim=1)
+        members = one_hot(labels, self.n_clusters).float().T
+        # The old centre counts as one row, so a cluster that the batch lacks stays where it is.
+        self.centres = (members @ units + self.centres) / (members.sum(dim=1, keepdim=True) + 1)
+        return labels, self.centres
 
     @torch.no_grad()
-    def freeze(self) -> FittedFIMVCDA:
-        _, _, codes, present = self.encode(np.arange(self.n_rows))
+    def _fused(self, rows: Ints) -> tuple[Tensor, Tensor]:
+        _, _, codes, present = self.encode(rows)
         weights = view_weights(codes, paired_rows(present))
-        head = kmeans_head(to_numpy(self.fuse(codes, present, weights)), self.n_clusters, self.rng)
-        encoders = tuple(encoder.freeze() for encoder in self.encoders)
+        return fuse(codes, present, weights), weights
+
+    def freeze(self) -> FittedFIMVCDA:
+        """The encoders, with the batch statistics and view weights of all the training rows."""
+        fused, weights = self._fused(np.arange(self.n_rows))
+        encoders = tuple(cast(Perceptron, encoder).freeze() for encoder in self.encoders)
+        head = kmeans_head(to_numpy(fused), self.n_clusters, self.rng)
         return FittedFIMVCDA(encoders, head, to_numpy(weights))

@@ -1,5 +1,6 @@
 """The trained networks as NumPy arrays, which place rows without PyTorch or a GPU."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -7,12 +8,14 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 from fairviews.arrays import Features, Floats, Method, Placement
 from fairviews.neighbours import squared_distances
 from fairviews.neural.graphs import NeighbourGraph, NeighbourIndex
 
 ATTENTION_TEMPERATURE = 10.0
+_KMEANS_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,19 @@ def fuse(codes: list[Floats], weights: Floats) -> Floats:
     return np.sum([weights[:, [view]] * code for view, code in enumerate(codes)], axis=0)
 
 
+def kmeans(points: Floats, n_clusters: int, rng: np.random.Generator) -> KMeans:
+    """The best of ten starts, on a sample of the points if there are many."""
+    sample = points[rng.permutation(len(points))[:_KMEANS_ROWS]]
+    # The bounded assignment fills any cluster that stays empty.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return KMeans(n_clusters, n_init=10, random_state=rng.integers(2**31)).fit(sample)
+
+
 def kmeans_head(codes: Floats, n_clusters: int, rng: np.random.Generator) -> AffineLayer:
     """k-means as a layer. Its output is −‖z − c‖² / 2σ², less a constant for each row."""
-    means = KMeans(n_clusters, n_init=10, random_state=rng.integers(2**31)).fit(codes)
+    means = kmeans(codes, n_clusters, rng)
     centres = means.cluster_centers_
-    variance = max(means.inertia_ / len(codes), 1e-3 * codes.var(axis=0).sum(), 1e-12)
+    variance = max(means.inertia_ / len(means.labels_), 1e-3 * codes.var(axis=0).sum(), 1e-12)
     origin = np.zeros_like(centres[:1])
     return AffineLayer(centres.T / variance, -squared_distances(origin, centres)[0] / 2 / variance)
 

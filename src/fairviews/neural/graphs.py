@@ -32,7 +32,7 @@ class NeighbourIndex:
         same = np.column_stack([squared_norms(own - points[at]) <= tiny for at in found.T])
         same &= found >= 0
         twins = np.full(len(queries), -1)
-        twins[has] = np.where(same.sum(axis=1) == 1, numbers[(found * same).sum(axis=1)], -1)
+        twins[has] = np.where(same.sum(axis=1) == 1, numbers[(found * same).max(axis=1)], -1)
         spare = np.where(same.any(axis=1), same.argmax(axis=1), self.n_neighbors)
         found[np.arange(found.shape[1]) == spare[:, None]] = -1
         return self._matrix(has, found, numbers) + self._transferred(queries, view), twins

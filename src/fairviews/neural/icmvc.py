@@ -1,10 +1,12 @@
 """ICMVC's network and objective (Chao, Jiang and Chu, AAAI 2024)."""
 
 import math
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from fairviews.arrays import Ints
 from fairviews.neural import losses
@@ -32,9 +34,8 @@ class GraphLearner(Learner):
         device: torch.device,
         rng: np.random.Generator,
     ) -> None:
-        super().__init__()
-        self.index, self.graphs, self.design = index, graphs, design
-        self.n_rows, self.n_clusters, self.device, self.rng = len(index.rows), n_clusters, device, rng
+        super().__init__(len(index.rows), n_clusters, device)
+        self.index, self.graphs, self.design, self.rng = index, graphs, design, rng
         self.inputs = [
             GraphInput(graph.normalised(), index.rows.padded(view), device)
             for view, graph in enumerate(graphs)
@@ -49,12 +50,14 @@ class GraphLearner(Learner):
         self.head = Perceptron([code, code, n_clusters], rng)
         self.to(device)
 
-    def encode(self, rows: Ints | None = None) -> list[Tensor]:
-        """Each view's codes: of all rows in their own order, or of a mini-batch."""
-        inputs = self.whole
-        if rows is not None:
+    def encode(self, rows: Ints) -> tuple[list[Tensor], Tensor]:
+        """Each view's codes of a batch, and where in them each of `rows` is."""
+        inputs, order = self.whole, rows
+        if len(rows) < self.n_rows:
             inputs = [view.sampled(rows, N_HOPS, self.rng) for view in self.inputs]
-        return [encoder(*view) for encoder, view in zip(self.encoders, inputs, strict=True)]
+            order = np.arange(len(rows))
+        codes = [encoder(*view) for encoder, view in zip(self.encoders, inputs, strict=True)]
+        return codes, self.tensor(order)
 
     def fuse(self, codes: list[Tensor]) -> tuple[Tensor, Tensor]:
         """Eq. 3 and 4: Σ_v λ_v H_v, and λ = softmax(sigmoid(MLP([H_1, …, H_V])) / τ)."""
@@ -65,11 +68,14 @@ class GraphLearner(Learner):
             fused = fused.addcmul(weights[:, view, None], codes[view])
         return fused, weights
 
+    def imitation_loss(self, rows: Ints, labels: Tensor) -> Tensor:
+        codes, order = self.encode(rows)
+        scores = torch.cat([self.head(code).index_select(0, order) for code in codes])
+        return cross_entropy(scores, labels.repeat(len(codes)))
+
     def losses(self, rows: Ints, progress: float) -> tuple[dict[str, Tensor], Tensor]:
         design, terms = self.design, {}
-        whole = len(rows) == self.n_rows
-        codes = self.encode(None if whole else rows)
-        order = torch.as_tensor(rows if whole else np.arange(len(rows)), device=self.device)
+        codes, order = self.encode(rows)
         if design.instance_loss:
             heads = zip(self.projectors, codes, strict=True)
             projections = [head(code).relu_().index_select(0, order) for head, code in heads]
@@ -88,11 +94,11 @@ class GraphLearner(Learner):
     @torch.no_grad()
     def freeze(self) -> FittedICMVC:
         """The network, with the batch statistics of all the training rows."""
-        fused, weights = self.fuse(self.encode())
+        fused, weights = self.fuse(self.encode(np.arange(self.n_rows))[0])
         self.head(fused)
         head = self.head.freeze()
         if not self.design.cluster_loss:
             head = (kmeans_head(to_numpy(fused), self.n_clusters, self.rng),)
-        encoders = tuple(encoder.freeze() for encoder in self.encoders)
+        encoders = tuple(cast(Perceptron, encoder).freeze() for encoder in self.encoders)
         attention, view_weights = self.attention.freeze(), to_numpy(weights.mean(dim=0))
         return FittedICMVC(self.index, self.graphs, encoders, attention, head, view_weights)

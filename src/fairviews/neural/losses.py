@@ -93,8 +93,8 @@ def alignment_loss(filled: list[Tensor], fused: Tensor) -> Tensor:
 
 def soft_assignment(codes: Tensor, centres: Tensor, temperature: float) -> Tensor:
     """q_ij = softmax_j(−‖unit(z_i) − c_j‖² / τ)."""
-    closeness = 2 * normalize(codes) @ centres.T - centres.square().sum(dim=1)
-    return (closeness / temperature).softmax(dim=1)
+    closeness = 2 * normalize(codes, dim=-1) @ centres.T - centres.square().sum(dim=1)
+    return (closeness / temperature).softmax(dim=-1)
 
 
 def fairness_loss(masses: Tensor, shares: Tensor) -> Tensor:

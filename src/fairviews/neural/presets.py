@@ -11,7 +11,8 @@ class Pace:
     learning_rate: float
     whole_rows: int  # up to here, a step takes every row
     batch_rows: int  # beyond it
-    settles: bool = False
+    settles: bool = False  # stop once the labels stop changing?
+    taught: bool = False  # start from a first partition, rather than from random weights?
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class AutoencoderDesign:
     hidden: int
     code: int | None  # None: one unit for each cluster
     temperature: float
+    normalised: bool  # put the losses on one scale, and bring the fairness loss in late?
     alpha: float = 1.0
     beta: float = 10.0
     gamma: float = 1.0
@@ -41,10 +43,10 @@ class AutoencoderDesign:
 
 
 ICMVC_PRESETS = {
-    "fast": (GraphDesign(128, 64, 64, 4.0), Pace(150, 3e-3, 20_000, 1024, settles=True)),
-    "paper": (GraphDesign(1024, 512, 256, None), Pace(500, 1e-3, 20_000, 1024)),
+    "fast": (GraphDesign(64, 32, 64, 2.0), Pace(80, 3e-3, 20_000, 1024, settles=True, taught=True)),
+    "paper": (GraphDesign(1024, 128, 256, None), Pace(500, 1e-3, 10_000, 512)),
 }
 FIMVCDA_PRESETS = {
-    "fast": (AutoencoderDesign(64, None, 0.2), Pace(400, 1e-3, 512, 512)),
-    "paper": (AutoencoderDesign(200, 200, 1.0), Pace(500, 1e-4, 512, 512)),
+    "fast": (AutoencoderDesign(64, None, 1.0, True), Pace(200, 3e-3, 512, 512, taught=True)),
+    "paper": (AutoencoderDesign(200, 200, 1.0, False), Pace(500, 1e-4, 512, 512)),
 }

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fairviews.arrays import Ints
@@ -14,6 +15,8 @@ from fairviews.neural.layers import to_numpy
 from fairviews.neural.schedule import Epoch, Schedule
 from fairviews.progress import announce
 
+IMITATION_STEPS = 20
+IMITATION_RATE = 0.01
 SETTLED_SHARE = 0.005  # training has settled if fewer of the rows than this change cluster…
 SETTLED_STEPS = 20  # …over this many steps
 
@@ -22,8 +25,17 @@ class Learner(nn.Module):
     """A network together with its training rows."""
 
     name: str
-    n_rows: int
-    device: torch.device
+
+    def __init__(self, n_rows: int, n_clusters: int, device: torch.device) -> None:
+        super().__init__()
+        self.n_rows, self.n_clusters, self.device = n_rows, n_clusters, device
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def imitation_loss(self, rows: Ints, labels: Tensor) -> Tensor:
+        """The cross-entropy between each view's assignments of a batch and the given labels."""
+        raise NotImplementedError
 
     def losses(self, rows: Ints, progress: float) -> tuple[dict[str, Tensor], Tensor]:
         """The weighted losses and the labels of a batch, `progress` of the way through."""
@@ -40,8 +52,18 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"PyTorch cannot use the device {name!r}. Try 'auto' or 'cpu'.") from error
 
 
-def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
-    return torch.optim.Adam(parameters, learning_rate, fused=True)
+def imitate(
+    learner: Learner, rows: Ints, labels: Ints, schedule: Schedule, rng: np.random.Generator
+) -> None:
+    """Set the weights to start from: teach the network a first partition of some rows."""
+    optimiser = torch.optim.Adam(learner.parameters(), IMITATION_RATE, fused=True)
+    batch_rows = math.ceil(learner.n_rows / schedule.n_batches)
+    for step in range(IMITATION_STEPS):
+        announce(f"Starting {learner.name}", step, IMITATION_STEPS)
+        batch = rng.permutation(len(rows))[:batch_rows]
+        optimiser.zero_grad()
+        learner.imitation_loss(rows[batch], learner.tensor(labels[batch]).long()).backward()
+        optimiser.step()
 
 
 def train(
@@ -51,7 +73,7 @@ def train(
 
     Ctrl-C ends training and keeps the weights.
     """
-    optimiser = adam(learner.parameters(), schedule.learning_rate)
+    optimiser = torch.optim.Adam(learner.parameters(), schedule.learning_rate, fused=True)
     task, history, reason = f"Training {learner.name}", [], "max_epochs"
     earlier: deque[Ints] = deque(maxlen=math.ceil(SETTLED_STEPS / schedule.n_batches))
     try:
