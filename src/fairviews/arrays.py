@@ -36,15 +36,18 @@ class Features:
         matrices = (x[places[present[:, v], v]] for v, x in enumerate(self.matrices))
         return Features(tuple(matrices), present)
 
-    def distinct(self) -> tuple[Ints, Ints]:
-        """The first row of each set of copies, and how many rows each one stands for."""
+    def patterns(self) -> tuple[Ints, Ints]:
+        """Each row's pattern of views as a code, and how many rows have each."""
+        _, codes, counts = np.unique(_mix(self.present), return_inverse=True, return_counts=True)
+        return codes, counts
+
+    def distinct(self) -> Ints:
+        """The first row of each set of copies."""
         keys = self.present.astype(np.uint64)
         for view, matrix in enumerate(self.matrices):
             bits = np.ascontiguousarray(matrix + 0, np.float32).view(np.uint32)  # −0 becomes 0
             keys[self.present[:, view], view] = _mix(bits)
-        _, rows, counts = np.unique(_mix(keys), return_index=True, return_counts=True)
-        order = rows.argsort()
-        return rows[order], counts[order]
+        return np.sort(np.unique(_mix(keys), return_index=True)[1])
 
     def padded(self, view: int) -> Floats:
         """One view over all rows, with zeros where it is absent."""

@@ -39,6 +39,15 @@ class KernelMap:
         return KernelMap(self.landmarks, self.gamma, self.weights @ matrix, self.offset @ matrix)
 
 
+def landmark_kernel(landmarks: Floats, bandwidth: float) -> tuple[float, Floats]:
+    """gamma = 1 / (bandwidth · median d²), and the kernel among the landmarks."""
+    distances = squared_distances(landmarks, landmarks)
+    some = distances[:200]
+    apart = some[some > 1e-5 * some.max()]
+    gamma = 1 / (bandwidth * float(np.median(apart))) if len(apart) else 1.0
+    return gamma, np.exp(-gamma * distances)
+
+
 def fit_kernel_map(
     rows: Floats, n_landmarks: int, width: int, bandwidth: float, rng: np.random.Generator
 ) -> tuple[KernelMap, Floats]:
@@ -47,10 +56,8 @@ def fit_kernel_map(
     The kernel is exp(−d² / (bandwidth · median d²)).
     """
     landmarks = rows[rng.permutation(len(rows))[:n_landmarks]]
-    distances = squared_distances(landmarks, landmarks)
-    apart = distances[distances > 1e-5 * distances.max()]
-    gamma = 1 / (bandwidth * float(np.median(apart))) if len(apart) else 1.0
-    values, vectors = np.linalg.eigh(np.exp(-gamma * distances))
+    gamma, kernel = landmark_kernel(landmarks, bandwidth)
+    values, vectors = np.linalg.eigh(kernel)
     keep = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:width]
     weights = np.ascontiguousarray(vectors[:, keep] / np.sqrt(values[keep]))
     features = KernelMap(landmarks, gamma, weights, np.zeros(len(keep), np.float32)).apply(rows)

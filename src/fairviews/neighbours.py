@@ -25,19 +25,32 @@ def unit_rows(rows: Floats) -> Floats:
 
 
 def nearest(queries: Floats, points: Floats, k: int) -> tuple[Floats, Ints]:
-    """Squared distances to, and indices of, each query's `k` nearest points, nearest first."""
+    """Squared distances to, and indices of, each query's `k` nearest points, nearest first.
+
+    The points are dealt into small piles. The k nearest lie in the k piles with the nearest
+    members, so only those are searched: the result is exact, and most distances are read once.
+    """
     k = min(k, len(points))
+    depth = max(1, round((len(points) / k) ** 0.5 / 1.5))
+    n_piles = -(-len(points) // depth)
+    # One product gives ‖p‖² − 2 q·p. Points that pad the last piles are infinitely far.
+    right = np.zeros((points.shape[1] + 1, depth * n_piles), queries.dtype)
+    right[:-1, : len(points)] = -2 * points.T
+    right[-1] = np.finfo(queries.dtype).max
+    right[-1, : len(points)] = squared_norms(points)
+    left = np.column_stack([queries, np.ones(len(queries), queries.dtype)])
+
     distances = np.empty((len(queries), k), queries.dtype)
     indices = np.empty((len(queries), k), np.intp)
-    doubled, norms = -2 * points.T, squared_norms(points)
     step = max(16, _BLOCK_CELLS // len(points))
     for start in range(0, len(queries), step):
-        rows = slice(start, start + step)
-        block = queries[rows] @ doubled
-        block += norms
-        best = block.argmin(axis=1)[:, None] if k == 1 else block.argpartition(k - 1)[:, :k]
-        found = np.take_along_axis(block, best, axis=1)
-        order = found.argsort(axis=1, kind="stable")
-        distances[rows] = np.take_along_axis(found, order, axis=1)
-        indices[rows] = np.take_along_axis(best, order, axis=1)
+        block = left[start : start + step] @ right
+        rows = np.arange(len(block))[:, None]
+        piles = block.reshape(-1, depth, n_piles).min(axis=1).argpartition(k - 1)[:, :k]
+        members = (piles[:, None] + n_piles * np.arange(depth)[:, None]).reshape(len(block), -1)
+        found = block.take(members + rows * block.shape[1])
+        best = found.argpartition(k - 1)[:, :k]
+        best = best[rows, found[rows, best].argsort(axis=1)]
+        distances[start : start + step] = found[rows, best]
+        indices[start : start + step] = members[rows, best]
     return np.maximum(distances + squared_norms(queries)[:, None], 0), indices

@@ -92,6 +92,8 @@ class Views:
 
     def table(self, name: str) -> pd.DataFrame:
         """A view as a dense DataFrame indexed by `ids`, with blanks where it is absent."""
+        if name not in self._tables:
+            return pd.DataFrame(index=self.ids)
         observed: Any = self.observed(name)
         frame = pd.DataFrame(observed.toarray() if sparse.issparse(observed) else observed)
         places = _packed(self._places[name] >= 0)

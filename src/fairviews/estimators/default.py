@@ -1,54 +1,57 @@
 """The default estimator."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.cluster import KMeans
 
-from fairviews.arrays import Floats, Placement
+from fairviews.arrays import Bools, Features, Floats, Ints, Matrix, Method
 from fairviews.estimators.base import BaseClustering
-from fairviews.prepare.scaling import fit_standard_scaler
-
-
-@dataclass(frozen=True)
-class Centres:
-    centres: Floats
-    view_weights: Floats
-
-    @property
-    def n_clusters(self):
-        return len(self.centres)
-
-    def place(self, features):
-        x = np.hstack([features.padded(v) for v in range(len(features.matrices))])
-        return Placement(x, (self.centres**2).sum(1) / 2 - x @ self.centres.T)
+from fairviews.fairness.erasure import ErasedMethod, fit_erasure
+from fairviews.fusion.fit import fit_fusion
+from fairviews.prepare.scaling import Scaler, fit_scaler
 
 
 class MultiViewClustering(BaseClustering):
+    """Fair clustering of incomplete views, in closed form and with nothing to tune."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BaseClustering._parameter_constraints,
+        "view_weights": [Mapping, "array-like", None],
+    }
+
     def __init__(
         self,
-        n_clusters="auto",
+        n_clusters: int | str = "auto",
         *,
-        min_balance=0.95,
-        view_weights=None,
-        views=None,
-        random_state=None,
-    ):
+        min_balance: float | None = 0.95,
+        view_weights: Mapping[str, float] | Sequence[float] | None = None,
+        views: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
         self.n_clusters = n_clusters
         self.min_balance = min_balance
         self.view_weights = view_weights
         self.views = views
         self.random_state = random_state
 
-    def _fit_scaler(self, matrix, indicator, rng):
-        return fit_standard_scaler(matrix, indicator, 32, rng)
+    def _fit_scaler(self, matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Scaler:
+        return fit_scaler(matrix, indicator, rng)
 
-    def _fit_method(self, features, groups, rng):
+    def _fit_method(
+        self, features: Features, groups: Ints | None, rng: np.random.Generator
+    ) -> Method:
         self.k_evidence_ = self.has_structure_ = None
-        n_views = len(features.matrices)
-        x = np.hstack([features.padded(v) for v in range(n_views)])
-        k = 4 if self.n_clusters == "auto" else self.n_clusters
-        return Centres(
-            KMeans(k, n_init=3, random_state=0).fit(x).cluster_centers_,
-            np.full(n_views, 1 / n_views),
-        )
+        weights = self._given_weights()
+        erasure = None if groups is None else fit_erasure(features, groups)
+        if erasure is not None:
+            features = erasure.apply(features)
+        method = fit_fusion(features, self._choose_k(features, rng), weights, rng)
+        return method if erasure is None else ErasedMethod(erasure, method)
+
+    def _given_weights(self) -> Floats | None:
+        if self.view_weights is None:
+            return None
+        if isinstance(self.view_weights, Mapping):
+            return np.array([self.view_weights.get(name, 1) for name in self.view_names_], float)
+        return np.array(self.view_weights, float)

@@ -20,7 +20,7 @@ def check_linked(present: Bools, names: tuple[str, ...]) -> None:
 
 
 def check_enough_rows(features: Features, n_clusters: int) -> None:
-    n_distinct = len(features.distinct()[0])
+    n_distinct = len(features.distinct())
     if n_clusters > n_distinct:
         raise InputError(
             f"{n_clusters:,} clusters were asked for, but there are only {n_distinct:,} distinct "

@@ -1,0 +1,57 @@
+"""Sparse neighbour graphs and their spectra."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import eigsh
+
+from fairviews.arrays import Floats
+from fairviews.neighbours import nearest, unit_rows
+
+
+def neighbour_graph(points: Floats, n_clusters: int) -> sparse.csr_array:
+    """Symmetric weights exp(−2 d² / (r_i r_j)), r being the distance to a row's last neighbour."""
+    n_rows = len(points)
+    count = int(np.clip(n_rows / n_clusters / 3, min(5, max(1, n_rows // n_clusters - 1)), 20))
+    distances, others = nearest(points, points, count + 1)
+    radii = np.sqrt(distances[:, -1])
+    radii += 1e-3 * radii.mean() + 1e-6
+    rows = np.arange(n_rows)[:, None]
+    weights = np.exp(-2 * distances / (radii[rows] * radii[others])) + np.float32(1e-6)
+    weights[others == rows] = 1e-6
+    starts = np.arange(n_rows + 1) * others.shape[1]
+    graph = sparse.csr_array((weights.ravel(), others.ravel(), starts), (n_rows, n_rows))
+    return sparse.csr_array(graph + graph.T)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The leading eigenpairs of a graph's normalised weights, the largest first."""
+
+    values: Floats
+    vectors: Floats
+
+    def leading(self, count: int) -> Floats:
+        return unit_rows(self.vectors[:, :count])
+
+    def diffused(self, n_clusters: int, fade: float) -> Floats:
+        """2k eigenvectors, weighed by value^t with t such that number k + 1 gets `fade`."""
+        relative = (self.values / self.values[0]).clip(1e-6, 1)[: 2 * n_clusters + 1]
+        next_one = min(float(relative[min(n_clusters, len(relative) - 1)]), 0.99999)
+        weights = relative ** float(np.log(fade) / np.log(next_one))
+        return unit_rows(self.vectors[:, : len(weights)] * weights)
+
+
+def spectrum(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Spectrum:
+    """Degrees are raised by 5% of their mean, so that tiny islands do not lead."""
+    degrees = graph.sum(axis=1)
+    scale = sparse.diags_array((degrees + 0.05 * degrees.mean()) ** -0.5)
+    normalised = scale @ graph @ scale
+    if len(degrees) <= 3 * count + 20:  # too few rows for an iterative solver
+        values, vectors = np.linalg.eigh(normalised.toarray())
+    else:
+        start = rng.random(len(degrees), np.float32)
+        values, vectors = eigsh(normalised, count, which="LA", tol=1e-3, v0=start)
+    order = values.argsort()[::-1][:count]
+    return Spectrum(values[order], np.ascontiguousarray(vectors[:, order]))

@@ -1,0 +1,57 @@
+"""The space that the views share, and absent views filled from neighbours in it."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy import linalg
+
+from fairviews.arrays import Features, Floats
+from fairviews.kernels import fit_kernel_map
+from fairviews.neighbours import nearest, unit_rows
+
+_LANDMARKS, _BANDWIDTH = 400, 0.7
+_COMPONENTS, _COMPONENTS_IN_ALL = 200, 1000
+_RIDGE = 0.1
+_DONORS = 10
+
+
+def kernel_components(shaped: Features, rng: np.random.Generator) -> Features:
+    """Each view's leading kernel principal components."""
+    width = max(16, min(_COMPONENTS, _COMPONENTS_IN_ALL // len(shaped.matrices)))
+    parts = (fit_kernel_map(x, _LANDMARKS, width, _BANDWIDTH, rng)[1] for x in shaped.matrices)
+    return Features(tuple(parts), shaped.present)
+
+
+def shared_space(components: Features, weights: Floats, n_clusters: int) -> Floats:
+    """Each row's unit position in the 2k directions on which the views agree most.
+
+    This is a regularised canonical correlation analysis: the leading eigenvectors of the matrix
+    of cross-covariances, each pair of views taken over the rows that have both.
+    """
+    present, views = components.present, range(len(components.matrices))
+    whitened = []
+    for view in views:
+        variances = components.matrices[view].var(axis=0) + 1e-12
+        scales = np.sqrt(variances + _RIDGE * variances[:n_clusters].mean())
+        whitened.append(components.padded(view) * (float(weights[view]) ** 0.5 / scales))
+    ends = np.cumsum([0] + [x.shape[1] for x in whitened])
+    spans = [slice(ends[view], ends[view + 1]) for view in views]
+    cross = np.zeros((ends[-1], ends[-1]), np.float32)
+    for a, b in combinations(views, 2):
+        n_pairs = (present[:, a] & present[:, b]).sum()
+        # A covariance from few pairs is mostly noise, so it is shrunk.
+        cross[spans[b], spans[a]] = whitened[b].T @ whitened[a] / float(n_pairs + 20)
+    width = max(1, min(2 * n_clusters, len(cross) // 2))
+    values, vectors = linalg.eigh(cross, subset_by_index=[len(cross) - width, len(cross) - 1])
+    vectors *= (np.maximum(values, 0) / max(values[-1], 1e-12)) ** 2
+    return unit_rows(sum(whitened[view] @ vectors[spans[view]] for view in views))
+
+
+def filled_views(shaped: Features, shared: Floats, weights: Floats) -> Floats:
+    """The weighted views side by side; an absent one is the mean of its nearest rows' views."""
+    parts = []
+    for view, (matrix, has) in enumerate(zip(shaped.matrices, shaped.present.T, strict=True)):
+        part = shaped.padded(view)
+        part[~has] = matrix[nearest(shared[~has], shared[has], _DONORS)[1]].mean(axis=1)
+        parts.append(part * float(weights[view]) ** 0.5)
+    return np.hstack(parts)
