@@ -1,10 +1,13 @@
 """What flows through an estimator: blocks of input rows, and blocks of labelled rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from fairviews.arrays import Bools, Floats, Ints
+from fairviews.errors import InputError
+from fairviews.join import locate
 from fairviews.views import Views
 
 
@@ -42,3 +45,17 @@ class Labelled:
     costs: Floats  # (rows, clusters), before prices: their argmin ignores the groups
     labels: Ints
     confidence: Floats  # the probability of the row's label
+
+
+def align(values: Any, name: str, n_rows: int, ids: pd.Index | None) -> pd.DataFrame:
+    """Columns about the rows, in their order.
+
+    A Series or DataFrame is joined on `ids`, if there are any, and is blank for those it lacks.
+    """
+    table = pd.DataFrame(values)
+    by_id = ids is not None and isinstance(values, pd.Series | pd.DataFrame)
+    if by_id and not table.index.equals(ids):
+        table = table.reset_index(drop=True).reindex(locate(ids, table.index, name))
+    if len(table) != n_rows:
+        raise InputError(f"{name} has {len(table):,} rows, but the data has {n_rows:,}.")
+    return table

@@ -1,7 +1,9 @@
 """Named tables about the same rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
+from copy import copy
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,22 +52,50 @@ class Views:
             tables = {f"view_{number}": table for number, table in enumerate(tables)}
         if not tables:
             raise InputError("There are no views. Give at least one table.")
-        self._tables = {str(name): _as_table(table) for name, table in tables.items()}
-        self.has_ids = ids is not None or any(map(_is_frame, self._tables.values()))
-        self.ids, self._places = _line_up(self._tables, ids)
-        self.metadata = pd.DataFrame(index=self.ids)
+        named = {str(name): _as_table(str(name), table) for name, table in tables.items()}
+        if len(named) < len(tables):
+            raise InputError(f"Two views have the same name: {list(tables)}.")
+        index, places = _line_up(named, ids)
+        if present is not None:
+            mask, shape = np.asarray(present, bool), (len(index), len(named))
+            if mask.shape != shape:
+                raise InputError(
+                    f"present has shape {mask.shape}; it needs a row for each row and a column "
+                    f"for each view: {shape}."
+                )
+            places = {name: np.where(mask[:, v], places[name], -1) for v, name in enumerate(named)}
+        self._hold(named, places, index, ids is not None or any(map(_is_frame, named.values())), {})
+
+    @staticmethod
+    def joined(
+        tables: Mapping[str, Table],
+        places: Mapping[str, Ints],
+        ids: pd.Index,
+        has_ids: bool,
+        columns: Mapping[str, pd.Index],
+    ) -> "Views":
+        """Views of tables whose rows are already matched.
+
+        `places[name]` gives each ID's row in that table, or −1. `columns` names the columns of
+        the tables that are not DataFrames.
+        """
+        views = object.__new__(Views)
+        named = {name: _as_table(name, table) for name, table in tables.items()}
+        views._hold(named, places, ids, has_ids, columns)
+        return views
+
+    def _hold(
+        self,
+        tables: dict[str, Table],
+        places: Mapping[str, Ints],
+        ids: pd.Index,
+        has_ids: bool,
+        columns: Mapping[str, pd.Index],
+    ) -> None:
+        self._tables, self._columns, self.ids, self.has_ids = tables, dict(columns), ids, has_ids
+        self._places = {name: _unless_blank(tables[name], places[name]) for name in tables}
+        self.metadata = pd.DataFrame(index=ids)
         self.notes: list[str] = []
-        mask = np.ones((len(self), len(self._tables)), bool) if present is None else present
-        mask = np.asarray(mask, bool)
-        if mask.shape != (len(self), len(self._tables)):
-            raise InputError(
-                f"present has shape {mask.shape}; it needs one row a row and one column a view: "
-                f"{len(self), len(self._tables)}."
-            )
-        for view, (name, table) in enumerate(self._tables.items()):
-            places = self._places[name]
-            filled = np.append(~_blank_rows(table), False)  # the last entry answers for −1
-            self._places[name] = np.where(filled[places] & mask[:, view], places, -1)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -83,7 +113,9 @@ class Views:
     def columns(self, name: str) -> pd.Index:
         """The column names of a view; positions if it is an array."""
         table = self._tables[name]
-        return cast(Any, table).columns if _is_frame(table) else pd.RangeIndex(table.shape[1])
+        if isinstance(table, pd.DataFrame):
+            return table.columns
+        return self._columns.get(name, pd.RangeIndex(table.shape[1]))
 
     def observed(self, name: str) -> Table:
         """The rows that have the view `name`, in the order of `ids`."""
@@ -96,8 +128,24 @@ class Views:
             return pd.DataFrame(index=self.ids)
         observed: Any = self.observed(name)
         frame = pd.DataFrame(observed.toarray() if sparse.issparse(observed) else observed)
+        frame = frame.set_axis(self.columns(name), axis=1)
         places = _packed(self._places[name] >= 0)
         return frame.reset_index(drop=True).reindex(places).set_axis(self.ids)
+
+    def without(self, columns: Mapping[str, Bools], drop: bool = True) -> "Views":
+        """These views less the marked columns of some DataFrames among them.
+
+        A row with nothing else in a view then lacks it. Unless `drop`, the columns themselves stay.
+        """
+        views = copy(self)
+        views._tables, views._places = dict(self._tables), dict(self._places)
+        for name, marked in columns.items():
+            if isinstance(self._tables[name], pd.DataFrame) and marked.any():
+                table: Any = self.observed(name)
+                rest = table.loc[:, ~marked]
+                views._tables[name] = rest if drop else table
+                views._places[name] = _unless_blank(rest, _packed(self._places[name] >= 0))
+        return views
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -108,9 +156,8 @@ class Views:
             rows = rows[0]
         if np.isscalar(rows):
             rows = [rows]
-        part = object.__new__(Views)
-        part.ids, part.has_ids, part.notes = self.ids[rows], self.has_ids, self.notes
-        part.metadata = self.metadata.iloc[rows]
+        part = copy(self)
+        part.ids, part.metadata = self.ids[rows], self.metadata.iloc[rows]
         part._tables, part._places = {}, {}
         for name, table in self._tables.items():
             places = self._places[name][rows]
@@ -126,9 +173,8 @@ class Views:
         first, *others = parts = list(parts)
         if not others:
             return first
-        whole = object.__new__(Views)
+        whole = copy(first)
         whole.ids = first.ids.append([part.ids for part in others])
-        whole.has_ids, whole.notes = first.has_ids, first.notes
         whole.metadata = pd.concat([part.metadata for part in parts])
         whole._tables, whole._places = {}, {}
         for name in first.names:
@@ -149,20 +195,27 @@ def _is_frame(table: Table) -> bool:
     return isinstance(table, pd.DataFrame)
 
 
-def _as_table(table: Any) -> Table:
+def _as_table(name: str, table: Any) -> Table:
     if isinstance(table, pd.DataFrame | pd.Series):
         return pd.DataFrame(table)
     if sparse.issparse(table):
-        return sparse.csr_array(table)
+        matrix = sparse.csr_array(table)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return matrix
+    if np.ma.isMaskedArray(table):
+        table = table.astype(float).filled(np.nan)
     array = np.asarray(table)
     if array.ndim not in (1, 2):
-        raise InputError(f"A view is a table of rows by columns, not of shape {array.shape}.")
+        raise InputError(f"{name} has shape {array.shape}; a view is a table of rows by columns.")
     return array[:, None] if array.ndim == 1 else array
 
 
 def _line_up(tables: dict[str, Any], ids: ArrayLike | None) -> tuple[pd.Index, dict[str, Ints]]:
     indexes = {name: table.index for name, table in tables.items() if _is_frame(table)}
     if len(indexes) == len(tables) and ids is None:
+        _check_no_stray_ids(tables)
         return join_ids(indexes)
     lengths = {name: table.shape[0] for name, table in tables.items()}
     if ids is not None:
@@ -186,6 +239,30 @@ def _line_up(tables: dict[str, Any], ids: ArrayLike | None) -> tuple[pd.Index, d
     return index, {name: np.arange(n_rows) for name in tables}
 
 
+def _check_no_stray_ids(frames: dict[str, pd.DataFrame]) -> None:
+    """Refuse frames whose IDs were left in a column, where a join on the index would mix rows up."""
+    plain = [(name, f) for name, f in frames.items() if isinstance(f.index, pd.RangeIndex)]
+    for (name, frame), (other_name, other) in pairwise(plain):
+        if not (frame.columns.is_unique and other.columns.is_unique):
+            continue
+        kinds = frame.dtypes.map(lambda dtype: dtype.kind)
+        for column in kinds.index[kinds.isin(list("iuO"))].intersection(other.columns)[:20]:
+            one, two = frame[column], other[column]
+            n_both = min(len(one), len(two))
+            could_be_ids = n_both >= 5 and one.is_unique and two.is_unique
+            if could_be_ids and isinstance(column, str) and two.isin(one).sum() > n_both / 3:
+                if (one.to_numpy()[:n_both] != two.to_numpy()[:n_both]).any():
+                    raise InputError(
+                        f"{name} and {other_name} list different IDs in their column {column!r}, "
+                        f"but DataFrames are joined on their index. Use set_index({column!r})."
+                    )
+
+
+def _unless_blank(table: Table, places: Ints) -> Ints:
+    filled = np.append(~_blank_rows(table), False)  # the last entry answers for −1
+    return np.where(filled[places], places, -1)
+
+
 def _blank_rows(table: Any) -> Bools:
     if sparse.issparse(table):
         blank = sparse.csr_array((np.isnan(table.data), table.indices, table.indptr), table.shape)
@@ -193,7 +270,8 @@ def _blank_rows(table: Any) -> Bools:
     cells = table.iloc if _is_frame(table) else table
     # Only rows that start with a blank need a second look.
     rows = np.asarray(pd.isna(cells[:, :1])).all(axis=1)
-    rows[rows] = np.asarray(pd.isna(cells[rows])).all(axis=1)
+    if rows.any():
+        rows[rows] = np.asarray(pd.isna(cells[rows])).all(axis=1)
     return rows
 
 

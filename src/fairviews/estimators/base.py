@@ -4,35 +4,54 @@ import os
 from abc import ABCMeta, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral, Real
 from operator import attrgetter
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from fairviews.arrays import Bools, Features, Floats, Ints, Matrix, Method
-from fairviews.blocks import Blocks
+from fairviews.blocks import Blocks, stack
 from fairviews.estimators.fitted import Stages, codes_of
-from fairviews.estimators.inputs import as_blocks, as_rows
-from fairviews.estimators.quality import best_jaccard, centroid_silhouettes
+from fairviews.estimators.inputs import as_blocks, is_list_of_views, name_views
+from fairviews.estimators.quality import centroid_silhouettes, resample_stability
+from fairviews.estimators.reporting import make_report
 from fairviews.estimators.sampling import draw_sample
-from fairviews.estimators.validation import check_enough_rows, check_linked
+from fairviews.estimators.validation import check_enough_rows, check_linked, in_fitted_order
 from fairviews.fairness.assignment import assign
+from fairviews.fairness.measures import balance, count_table
+from fairviews.fusion.counting import count_clusters
 from fairviews.prepare.imputation import choose_anchors, fit_imputer
 from fairviews.prepare.preparation import fit_preparation
 from fairviews.prepare.scaling import Scaler
 from fairviews.progress import announce
-from fairviews.rows import Labelled
+from fairviews.rows import Labelled, Rows
 from fairviews.store import write_model
 
+if TYPE_CHECKING:
+    from fairviews.report import Report
 
-class BaseClustering(ClusterMixin, TransformerMixin, BaseEstimator, metaclass=ABCMeta):
+_RESULTS = ("labels_", "confidence_", "embedding_", "ids_")
+
+
+class BaseClustering(
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+    BaseEstimator,
+    metaclass=ABCMeta,
+):
     """A subclass says how to scale a view and how to fit its method; the rest is here."""
 
     n_clusters: int | str
@@ -41,7 +60,10 @@ class BaseClustering(ClusterMixin, TransformerMixin, BaseEstimator, metaclass=AB
     random_state: Any
 
     _sample_size = 40_000  # about the most rows that `_fit_method` is given
-    _saved_attributes: tuple[str, ...] = ()  # fitted attributes that a saved model also keeps
+    _saved_attributes: tuple[str, ...] = (
+        *("n_features_in_", "_n_features_out", "k_evidence_", "has_structure_"),
+        *("sensitive_names_", "blind_balance_"),
+    )
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_clusters": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
         "min_balance": [Interval(Real, 0, 1, closed="right"), None],
@@ -63,39 +85,65 @@ class BaseClustering(ClusterMixin, TransformerMixin, BaseEstimator, metaclass=AB
     ) -> Method:
         """Fit the method. `view_names_` and `notes_` are already set."""
 
-    def _choose_k(self, features: Features, rng: np.random.Generator) -> int:
-        return 4 if self.n_clusters == "auto" else int(self.n_clusters)
-
     def fit(self, X: Any, y: Any = None, sensitive_features: Any = None) -> Self:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : Views, list or dict of tables, one table, MuData, or Dask collections
+            A row of NaN is an absent view, and a single NaN a blank cell. DataFrames are joined
+            on their index.
+        y : ignored
+        sensitive_features : array, Series, DataFrame, or column names, optional
+            Each row's group; several columns mean their intersections. With it, the labels keep
+            the `min_balance` bound.
+        """
         self._validate_params()
-        rng = np.random.default_rng(self.random_state)
+        for name in (*_RESULTS, "results_", "stages_"):
+            vars(self).pop(name, None)
         announce("Preparing the views")
         blocks = as_blocks(X, self.views, sensitive_features)
+        stages = self._fit_stages(blocks, np.random.default_rng(self.random_state))
+
+        announce("Assigning the rows")
+        placed = blocks.map(stages.label).keep()
+        assignment = assign(placed.map(_costs), self.min_balance if stages.groups else None)
+        self.blind_balance_ = _blind_balance(placed, stages) if stages.groups else None
+        self._adopt(replace(stages, prices=assignment.prices))
+        self.results_ = placed.map(self.stages_.relabel, assignment.exceptions).keep()
+        return self
+
+    def _fit_stages(self, blocks: Blocks[Rows], rng: np.random.Generator) -> Stages:
         sample = draw_sample(blocks, self._sample_size, rng)
-        views = sample.rows.views
+        views, sensitive = sample.rows.views, sample.rows.sensitive
         preparation, features = fit_preparation(views, partial(self._fit_scaler, rng=rng))
         check_linked(features.present, preparation.names)
         if self.n_clusters != "auto":
             check_enough_rows(features, int(self.n_clusters))
-        self.view_names_ = preparation.names
+        self.view_names_, self.n_features_in_ = preparation.names, views.shape[1]
+        self.sensitive_names_ = () if sensitive is None else tuple(map(str, sensitive.columns))
         self.notes_ = [*views.notes, *preparation.notes()]
+        self.k_evidence_: pd.DataFrame | None = None
+        self.has_structure_: bool | None = None
 
         groups = codes_of(sample.rows, sample.groups) if sample.groups else None
         method = self._fit_method(features, groups, rng)
-        anchors = choose_anchors(features.present, rng)
-        present = features.present[anchors]
-        imputer = fit_imputer(preparation.encode(views[anchors], present), present, rng)
+        self._n_features_out = method.place(features.take(np.arange(1))).embedding.shape[1]
+        imputer = fit_imputer(
+            *preparation.encode(views[choose_anchors(features.present, rng)]), rng
+        )
         free = np.zeros((max(len(sample.groups), 1), method.n_clusters), np.float32)
-        stages = Stages(preparation, imputer, method, sample.groups, free)
+        return Stages(preparation, imputer, method, sample.groups, free)
 
-        announce("Assigning the rows")
-        placed = blocks.map(stages.label).keep()
-        assignment = assign(placed.map(_costs), self.min_balance if sample.groups else None)
-        self._adopt(replace(stages, prices=assignment.prices))
-        self.results_ = placed.map(self.stages_.relabel, assignment.exceptions).keep()
-        for field in ("labels", "confidence", "embedding", "ids"):
-            setattr(self, f"{field}_", self.results_.map(attrgetter(field)).concatenate())
-        return self
+    def _choose_k(
+        self, features: Features, rng: np.random.Generator, weights: Floats | None = None
+    ) -> int:
+        """`n_clusters`, chosen from the data if it is "auto"."""
+        if self.n_clusters != "auto":
+            return int(self.n_clusters)
+        count = count_clusters(features, weights, rng)
+        self.k_evidence_, self.has_structure_ = count.evidence, count.has_structure
+        return count.n_clusters
 
     def _adopt(self, stages: Stages) -> None:
         self.stages_, self.groups_ = stages, stages.groups
@@ -103,55 +151,126 @@ class BaseClustering(ClusterMixin, TransformerMixin, BaseEstimator, metaclass=AB
         self.n_clusters_ = stages.method.n_clusters
         self.view_weights_ = stages.method.view_weights
 
-    def label_blocks(self, X: Any, sensitive_features: Any = None) -> Blocks[Labelled]:
+    # The training rows' results are gathered on first use: they may be too many for memory.
+
+    @cached_property
+    def labels_(self) -> Ints:
+        """Each training row's cluster, in the order of `ids_`."""
+        return self._gather("labels")
+
+    @cached_property
+    def confidence_(self) -> Floats:
+        """The probability of each training row's cluster."""
+        return self._gather("confidence")
+
+    @cached_property
+    def embedding_(self) -> Floats:
+        """The training rows' positions, as `transform` gives them."""
+        return self._gather("embedding")
+
+    @cached_property
+    def ids_(self) -> pd.Index:
+        """The training rows' IDs, or their positions if they have none."""
+        return self._gather("ids")
+
+    def _gather(self, field: str) -> Any:
+        if "results_" not in vars(self):
+            raise AttributeError(f"Only fit gives {field}_; a loaded model has no training rows.")
+        return self.results_.map(attrgetter(field)).concatenate()
+
+    def _blocks(self, X: Any, sensitive_features: Any = None) -> Blocks[Rows]:
+        """New rows, with views and sensitive columns matched to those of the fit."""
         check_is_fitted(self)
-        return as_blocks(X, self.views, sensitive_features).map(self.stages_.label)
+        if is_list_of_views(X):
+            X = name_views(X, self.stages_.preparation.given)
+        blocks = as_blocks(X, self.views, sensitive_features)
+        return blocks.map(partial(in_fitted_order, names=self.sensitive_names_))
+
+    def label_blocks(self, X: Any, sensitive_features: Any = None) -> Blocks[Labelled]:
+        """Lazy blocks of IDs, labels, confidence and more, for input of any size."""
+        return self._blocks(X, sensitive_features).map(self.stages_.label)
 
     def predict(self, X: Any, sensitive_features: Any = None) -> Ints:
+        """Each row's cluster, whatever other rows come with it.
+
+        With `sensitive_features`, the fit's prices for each group apply, and keep rows like the
+        training rows near the bound. Without them, the labels are group-blind.
+        """
         return self.label_blocks(X, sensitive_features).map(attrgetter("labels")).concatenate()
 
     def predict_proba(self, X: Any, sensitive_features: Any = None) -> Floats:
+        """Shape (n_rows, n_clusters). The largest in a row is the cluster that `predict` gives."""
         blocks = self.label_blocks(X, sensitive_features)
         return blocks.map(self.stages_.probabilities).concatenate()
 
     def transform(self, X: Any) -> Floats:
+        """Each row's position in the space that fuses the views."""
         return self.label_blocks(X).map(attrgetter("embedding")).concatenate()
 
     def impute_blocks(self, X: Any) -> Blocks[dict[str, pd.DataFrame]]:
-        check_is_fitted(self)
-        step = partial(self.stages_.impute, regressions=self.stages_.imputer.regressions())
-        return as_blocks(X, self.views).map(step)
+        """What `impute` gives, as lazy blocks of rows."""
+        blocks = self._blocks(X)
+        regressions = self.stages_.imputer.regressions()
+        return blocks.map(partial(self.stages_.impute, regressions=regressions))
 
     def impute(self, X: Any) -> dict[str, pd.DataFrame]:
+        """Each view over all rows, with absent rows and blank cells filled in.
+
+        Columns and units are the user's, and observed values are unchanged.
+        """
         blocks = list(self.impute_blocks(X))
-        return {name: pd.concat([block[name] for block in blocks]) for name in blocks[0]}
+        return {name: stack([block[name] for block in blocks]) for name in self.view_names_}
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, sensitive_features: Any = None
     ) -> float:
-        check_is_fitted(self)
-        rows = as_rows(X, self.views, sensitive_features)
+        """The mean silhouette of the predicted clusters, by distances to their means.
+
+        It lies between −1 and 1, higher is better, and `y` is ignored.
+        """
+        rows = Rows.concatenate(list(self._blocks(X, sensitive_features)))
         features = self.stages_.preparation.apply(rows.views)
         silhouettes = centroid_silhouettes(features, self.stages_.label(rows).labels)
         return float(np.average(silhouettes, weights=sample_weight))
 
     def stability(self, X: Any, sensitive_features: Any = None, n_resamples: int = 3) -> Floats:
-        check_is_fitted(self)
-        rng = np.random.default_rng(0)
-        size = max(2000, 20 * self.n_clusters_)
-        rows = draw_sample(as_blocks(X, self.views, sensitive_features), size, rng).rows
-        labels = self.stages_.label(rows).labels
-        scores = []
-        for done in range(n_resamples):
-            announce("Refitting on resamples", done, n_resamples)
-            part = rows.take(np.flatnonzero(rng.random(len(rows)) < 0.8))
-            twin = type(self)(**self.get_params())
-            twin.set_params(n_clusters=self.n_clusters_, random_state=done)
-            twin.fit(part.views, sensitive_features=part.sensitive)
-            scores.append(best_jaccard(labels, twin.stages_.label(rows).labels, self.n_clusters_))
-        return np.mean(scores, axis=0)
+        """For each cluster, its mean Jaccard index with its best match in refits on resamples.
+
+        Above 0.75 a cluster is stable; below 0.5 it should not be trusted.
+        """
+        blocks = self._blocks(X, sensitive_features)
+        settings = {name: p for name, p in self.get_params().items() if not callable(p)}
+
+        def refit(rows: Rows, seed: int) -> Stages:
+            twin = type(self)(**settings | {"n_clusters": self.n_clusters_, "random_state": seed})
+            return twin.fit(rows.views, sensitive_features=rows.sensitive).stages_
+
+        return resample_stability(self.stages_, blocks, refit, n_resamples)
+
+    def report(
+        self,
+        path: str | os.PathLike[str] | None,
+        X: Any,
+        sensitive_features: Any = None,
+        labels: Any = None,
+        command: str | None = None,
+    ) -> "Report":
+        """Write the report on the rows of `X` to `path`, unless that is None, and return it.
+
+        `labels` are true classes to score against. If the model was fitted without
+        `sensitive_features`, they are only audited.
+        """
+        report = make_report(self, X, sensitive_features, labels, command)
+        if path is not None:
+            report.write(path)
+        return report
+
+    def describe(self, X: Any, sensitive_features: Any = None, top: int = 5) -> pd.DataFrame:
+        """The `top` columns that set each cluster apart, from the observed values of `X`."""
+        return self.report(None, X, sensitive_features).describe(top)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `fairviews.load` opens. It holds no IDs."""
         check_is_fitted(self)
         parameters = {name: p for name, p in self.get_params().items() if not callable(p)}
         if not isinstance(self.random_state, Integral):
@@ -160,12 +279,21 @@ class BaseClustering(ClusterMixin, TransformerMixin, BaseEstimator, metaclass=AB
         content = {"estimator": type(self).__name__, "parameters": parameters}
         write_model(path, content | {"stages": self.stages_, "attributes": attributes})
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "stages_" in vars(self)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
 
 def _costs(block: Labelled) -> tuple[Floats, Ints]:
     return block.costs, np.maximum(block.groups, 0)
+
+
+def _blind_balance(placed: Blocks[Labelled], stages: Stages) -> float:
+    shape = stages.method.n_clusters, len(stages.groups)
+    tables = placed.map(lambda block: count_table(block.labels, block.groups, shape))
+    return balance(np.sum(list(tables), axis=0)).relative

@@ -41,12 +41,11 @@ class MultiViewClustering(BaseClustering):
     def _fit_method(
         self, features: Features, groups: Ints | None, rng: np.random.Generator
     ) -> Method:
-        self.k_evidence_ = self.has_structure_ = None
         weights = self._given_weights()
         erasure = None if groups is None else fit_erasure(features, groups)
         if erasure is not None:
             features = erasure.apply(features)
-        method = fit_fusion(features, self._choose_k(features, rng), weights, rng)
+        method = fit_fusion(features, self._choose_k(features, rng, weights), weights, rng)
         return method if erasure is None else ErasedMethod(erasure, method)
 
     def _given_weights(self) -> Floats | None:

@@ -42,10 +42,9 @@ class Stages:
         )
 
     def impute(self, rows: Rows, regressions: Regressions) -> dict[str, pd.DataFrame]:
-        views, present = rows.views, self.preparation.presence(rows.views)
-        estimates = regressions.complete(self.preparation.encode(views, present), present)
+        estimates = regressions.complete(*self.preparation.encode(rows.views))
         return {
-            encoder.view: encoder.fill(views.table(encoder.view), estimate)
+            encoder.view: encoder.fill(rows.views.table(encoder.view), estimate)
             for encoder, estimate in zip(self.preparation.encoders, estimates, strict=True)
         }
 
@@ -61,7 +60,7 @@ class Stages:
 
 def codes_of(rows: Rows, groups: tuple[str, ...]) -> Ints:
     """Each row's place in `groups`; −1 where it has none."""
-    if rows.sensitive is None:
+    if rows.sensitive is None or not groups:
         return np.full(len(rows), -1, np.int32)
     return group_codes(name_groups(rows.sensitive), groups)
 

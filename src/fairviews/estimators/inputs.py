@@ -1,23 +1,27 @@
 """Every form that `X` and `sensitive_features` may take, as blocks of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
 
-from fairviews.blocks import Blocks, LocalBlocks
+from fairviews.blocks import BLOCK_ROWS, Blocks, LocalBlocks
 from fairviews.errors import InputError
-from fairviews.join import locate
-from fairviews.rows import Rows
+from fairviews.large.collections import dask_rows, is_dask
+from fairviews.rows import Rows, align
 from fairviews.views import Views
 
-BLOCK_ROWS = 32_768
+Split = Mapping[str, Any] | None
 
 
-def as_blocks(X: Any, split: Mapping[str, Any] | None, sensitive: Any = None) -> Blocks[Rows]:
+def as_blocks(X: Any, split: Split, sensitive: Any = None) -> Blocks[Rows]:
     """Blocks of rows from anything that the estimators take."""
+    if is_dask(X):
+        return dask_rows(X, sensitive, partial(as_rows, split=split))
     if isinstance(X, Blocks):
         return X.map(partial(as_rows, split=split, sensitive=sensitive))
     rows = as_rows(X, split, sensitive)
@@ -27,33 +31,92 @@ def as_blocks(X: Any, split: Mapping[str, Any] | None, sensitive: Any = None) ->
     return LocalBlocks(partial(rows.take, slice(start, start + BLOCK_ROWS)) for start in starts)
 
 
-def as_rows(X: Any, split: Mapping[str, Any] | None, sensitive: Any = None) -> Rows:
-    """Input that is in memory, as one block."""
+def as_rows(X: Any, split: Split, sensitive: Any = None) -> Rows:
+    """Input that is in memory, as one block. Sensitive columns are never features."""
     views = as_views(X, split)
-    return Rows(views, None if sensitive is None else per_row(sensitive, views))
+    if sensitive is None:
+        return Rows(views)
+    views, table = set_aside(views, sensitive, "sensitive_features")
+    return Rows(views, table)
 
 
-def as_views(X: Any, split: Mapping[str, Any] | None) -> Views:
+def as_views(X: Any, split: Split) -> Views:
     """`X` as views; one table is cut by `split`, which maps view names to columns."""
     if isinstance(X, Views):
         return X
-    if isinstance(X, Mapping) or (isinstance(X, list | tuple) and np.ndim(X[0]) == 2):
+    if hasattr(X, "mod") and hasattr(X, "obs_names"):
+        from fairviews.readers.multimodal import from_mudata
+
+        return from_mudata(X)
+    if isinstance(X, Mapping) or is_list_of_views(X):
         return Views(X)
+    if not isinstance(X, pd.DataFrame | np.ma.MaskedArray):
+        X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     if split is None:
         return Views([X])
-    cells = X.loc if isinstance(X, pd.DataFrame) else X
-    return Views({name: cells[:, columns] for name, columns in split.items()})
+    views = Views({name: _columns(X, name, columns) for name, columns in split.items()})
+    if isinstance(X, pd.DataFrame):
+        used = [column for name in views.names for column in views.columns(name)]
+        views.metadata = X.loc[:, ~X.columns.isin(used)]
+    return views
 
 
-def per_row(values: Any, views: Views) -> pd.DataFrame:
-    """Columns about the rows, in their order: pandas joins by ID, and names mean `metadata`."""
+def is_list_of_views(X: Any) -> bool:
+    """A list of tables, and not one table written as a list of rows."""
+    if not isinstance(X, list | tuple):
+        return False
+    return not X or X[0] is None or isinstance(X[0], pd.Series) or any(map(_is_table, X[:2]))
+
+
+def name_views(X: Sequence[Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """A list of views under the names that a model knows them by. None is an absent view."""
+    if len(X) != len(names):
+        raise InputError(
+            f"The model was fitted on {len(names)} views ({', '.join(names)}), and the list has "
+            f"{len(X)}. Put None for a view that is absent, or give a dict."
+        )
+    return {name: table for name, table in zip(names, X, strict=True) if table is not None}
+
+
+def set_aside(views: Views, values: Any, role: str) -> tuple[Views, pd.DataFrame]:
+    """Columns about the rows, given by value or by name, and the views without those columns."""
     names = [values] if isinstance(values, str) else values
-    if isinstance(names, list) and set(map(str, names)) <= set(views.metadata.columns):
-        return views.metadata[names]
-    table = pd.DataFrame(values)
-    if views.has_ids and isinstance(values, pd.Series | pd.DataFrame):
-        places = locate(views.ids, table.index, "sensitive_features")
-        return table.reset_index(drop=True).reindex(places).set_axis(views.ids)
-    if len(table) != len(views):
-        raise InputError(f"sensitive_features has {len(table):,} rows, and X has {len(views):,}.")
-    return table.set_axis(views.ids)
+    is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if is_text and (isinstance(values, str) or len(names) != len(views) or _has(views, names[0])):
+        table = pd.DataFrame({name: _named(views, name, role).array for name in names}, views.ids)
+    else:
+        table = align(values, role, len(views), views.ids if views.has_ids else None)
+    named = [column for column in table.columns if isinstance(column, str)]
+    if named:
+        views = views.without({name: views.columns(name).isin(named) for name in views.names})
+    return views, table.set_axis(views.ids)
+
+
+def _is_table(item: Any) -> bool:
+    return sparse.issparse(item) or np.ndim(item) >= 2
+
+
+def _columns(table: Any, view: str, columns: Any) -> Any:
+    columns = columns if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
+    try:
+        if not isinstance(table, pd.DataFrame):
+            return table[:, columns]
+        try:
+            return table.loc[:, columns]
+        except (KeyError, TypeError):  # positions, where the columns have names
+            return table.iloc[:, columns]
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"views[{view!r}] names columns that X lacks: {columns}.") from error
+
+
+def _has(views: Views, column: str) -> bool:
+    return column in views.metadata or any(column in views.columns(name) for name in views.names)
+
+
+def _named(views: Views, column: str, role: str) -> pd.Series:
+    if column in views.metadata:
+        return views.metadata[column]
+    found = [views.table(name)[column] for name in views.names if column in views.columns(name)]
+    if not found:
+        raise InputError(f"{role} names the column {column!r}, which no table has.")
+    return pd.concat(found, axis=1).bfill(axis=1).iloc[:, 0] if found[1:] else found[0]

@@ -2,22 +2,36 @@
 
 import os
 
+from fairviews.arrays import Features
 from fairviews.estimators.base import BaseClustering
+from fairviews.estimators.default import MultiViewClustering
+from fairviews.estimators.fimvcda import FIMVCDA
+from fairviews.estimators.fitted import Stages
+from fairviews.estimators.icmvc import ICMVC
+from fairviews.fairness.erasure import ErasedMethod, Erasure
+from fairviews.fusion.model import Expert, FittedFusion
+from fairviews.fusion.shaping import Shaper
+from fairviews.kernels import KernelMap
+from fairviews.neural.fitted import AffineLayer, FittedFIMVCDA, FittedICMVC
+from fairviews.neural.graphs import NeighbourGraph, NeighbourIndex
+from fairviews.prepare.columns import ColumnEncoder
+from fairviews.prepare.columns_coding import ColumnCoding
+from fairviews.prepare.imputation import Imputer
+from fairviews.prepare.preparation import Preparation
+from fairviews.prepare.projection import Projection
+from fairviews.prepare.scaling import ColumnTransform, CountTransform, Scaler
 from fairviews.store import damaged, read_model
 
+ESTIMATORS = {kind.__name__: kind for kind in (MultiViewClustering, ICMVC, FIMVCDA)}
 
-def _records():
-    import dataclasses
-    import importlib
-    import pkgutil
-
-    import fairviews
-
-    for m in pkgutil.walk_packages(fairviews.__path__, "fairviews."):
-        if m.name.split(".")[1] in ("prepare", "fusion", "neural", "estimators", "fairness"):
-            yield from filter(
-                dataclasses.is_dataclass, vars(importlib.import_module(m.name)).values()
-            )
+# The names and fields of these classes are the file format. A change to one needs a new format
+# version and a migration.
+RECORDS = (
+    *(Stages, Features, Imputer, Projection),
+    *(Preparation, ColumnEncoder, ColumnCoding, Scaler, ColumnTransform, CountTransform),
+    *(ErasedMethod, Erasure, FittedFusion, Expert, Shaper, KernelMap),
+    *(FittedICMVC, FittedFIMVCDA, AffineLayer, NeighbourGraph, NeighbourIndex),
+)
 
 
 def load(path: str | os.PathLike[str]) -> BaseClustering:
@@ -26,11 +40,9 @@ def load(path: str | os.PathLike[str]) -> BaseClustering:
     The model labels, transforms and imputes rows exactly as the saved one did. It has no
     `labels_`, `ids_` or other results of the training rows.
     """
-    import fairviews
-
-    content = read_model(path, [r for r in _records() if isinstance(r, type)])
+    content = read_model(path, RECORDS)
     try:
-        model = getattr(fairviews, content["estimator"])(**content["parameters"])
+        model: BaseClustering = ESTIMATORS[content["estimator"]](**content["parameters"])
         model._adopt(content["stages"])
         for name in model._saved_attributes:
             setattr(model, name, content["attributes"][name])

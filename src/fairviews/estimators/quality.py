@@ -1,11 +1,18 @@
 """Label-free measures of a partition."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import confusion_matrix
 
 from fairviews.arrays import Features, Floats, Ints
+from fairviews.blocks import Blocks
+from fairviews.estimators.fitted import Stages
+from fairviews.estimators.sampling import draw_sample
 from fairviews.neighbours import squared_distances
+from fairviews.progress import announce
+from fairviews.rows import Rows
 
 
 def centroid_silhouettes(features: Features, labels: Ints) -> Floats:
@@ -27,6 +34,24 @@ def centroid_silhouettes(features: Features, labels: Ints) -> Floats:
     distances[own] = np.inf
     far = np.sqrt(distances.min(axis=1))
     return (far - near) / np.maximum(np.maximum(near, far), 1e-12)
+
+
+def resample_stability(
+    stages: Stages, blocks: Blocks[Rows], refit: Callable[[Rows, int], Stages], n_resamples: int
+) -> Floats:
+    """Refit on four fifths of a sample at a time, and compare the labels of the whole sample."""
+    rng, n_clusters = np.random.default_rng(0), stages.method.n_clusters
+    rows = draw_sample(blocks, max(2500, 20 * n_clusters), rng).rows
+    labels = stages.label(rows).labels
+    scores = []
+    for done in range(n_resamples):
+        announce("Refitting on resamples", done, n_resamples)
+        # Drawn cluster by cluster, so that each resample has rows for every cluster.
+        members = (np.flatnonzero(labels == cluster) for cluster in range(n_clusters))
+        chosen = np.concatenate([rng.permutation(own)[len(own) // 5 :] for own in members])
+        others = refit(rows.take(np.sort(chosen)), done).label(rows).labels
+        scores.append(best_jaccard(labels, others, n_clusters))
+    return np.mean(scores, axis=0)
 
 
 def best_jaccard(labels: Ints, others: Ints, n_clusters: int) -> Floats:

@@ -10,7 +10,7 @@ import pandas as pd
 from fairviews.arrays import Floats, Ints
 from fairviews.blocks import Blocks
 from fairviews.errors import InputError
-from fairviews.fairness.groups import name_groups
+from fairviews.fairness.groups import check_groups, name_groups
 from fairviews.rows import Rows
 
 RARE_ROWS = 50  # each group and each pattern of views gets about this many, if it has them
@@ -36,7 +36,10 @@ def draw_sample(blocks: Blocks[Rows], size: int, rng: np.random.Generator) -> Sa
         quota = min(RARE_ROWS, size / 4 / (len(patterns) + len(groups)))
         chances = {name: max(size / n_rows, quota / n) for name, n in (patterns + groups).items()}
         blocks = blocks.map(partial(_draw, chances=chances), rng.spawn(len(blocks)))
-    return Sample(Rows.concatenate(list(blocks)), n_rows, tuple(sorted(map(str, groups))))
+    rows, names = Rows.concatenate(list(blocks)), tuple(sorted(map(str, groups)))
+    if rows.sensitive is not None:
+        check_groups(names, rows.sensitive.columns)
+    return Sample(rows, n_rows, names)
 
 
 def _strata(rows: Rows) -> list[tuple[Ints, list[object]]]:
@@ -46,6 +49,7 @@ def _strata(rows: Rows) -> list[tuple[Ints, list[object]]]:
     strata = [(codes, patterns.tolist())]
     if rows.sensitive is not None:
         groups = name_groups(rows.sensitive)
+        check_groups(groups.categories, rows.sensitive.columns)
         strata.append((groups.codes, groups.categories.tolist()))
     return strata
 

@@ -5,6 +5,7 @@ from scipy.sparse.csgraph import connected_components
 
 from fairviews.arrays import Bools, Features
 from fairviews.errors import InputError
+from fairviews.rows import Rows
 
 
 def check_linked(present: Bools, names: tuple[str, ...]) -> None:
@@ -26,3 +27,18 @@ def check_enough_rows(features: Features, n_clusters: int) -> None:
             f"{n_clusters:,} clusters were asked for, but there are only {n_distinct:,} distinct "
             f"rows (n_samples={len(features)}). Ask for fewer clusters."
         )
+
+
+def in_fitted_order(rows: Rows, names: tuple[str, ...]) -> Rows:
+    """The rows with their sensitive columns in the order of the fit, so that groups match."""
+    if rows.sensitive is None or not names:
+        return rows
+    given = list(map(str, rows.sensitive.columns))
+    if len(given) != len(names):
+        raise InputError(
+            f"The model was fitted with {len(names)} sensitive columns ({', '.join(names)}), "
+            f"but is given {len(given)}. Give them all, or none."
+        )
+    if sorted(given) != sorted(names):
+        return rows
+    return Rows(rows.views, rows.sensitive.iloc[:, np.argsort(given)[np.argsort(names).argsort()]])

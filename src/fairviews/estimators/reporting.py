@@ -1,0 +1,84 @@
+"""Gather what a report needs from an estimator and a user's arguments."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from fairviews.blocks import Blocks
+from fairviews.estimators.fitted import Stages
+from fairviews.estimators.inputs import as_views, is_list_of_views, name_views, set_aside
+from fairviews.large.collections import is_dask
+from fairviews.rows import Labelled, Rows
+
+if TYPE_CHECKING:
+    from fairviews.report import Report
+
+_STRIDE = 64
+
+
+def make_report(model: Any, X: Any, sensitive: Any, labels: Any, command: str | None) -> "Report":
+    """The report shows the fit's own labels if `X` is the training input, and else predictions."""
+    from fairviews.report import Report
+
+    check_is_fitted(model)
+    in_memory = not (isinstance(X, Blocks) or is_dask(X))
+    audited = None if model.groups_ else sensitive
+    if in_memory:
+        if is_list_of_views(X):
+            X = name_views(X, model.stages_.preparation.given)
+        X = as_views(X, model.views)[:]
+        labels = _into_metadata(X, labels, "labels")
+        audited = _into_metadata(X, audited, "sensitive_features")
+    rows = model._blocks(X, sensitive if model.groups_ else None)
+    results = getattr(model, "results_", None)
+    if results is None or not _are_same_rows(results, rows, model.stages_):
+        results = rows.map(model.stages_.label).keep()
+    elif in_memory:
+        results = results.map(_with_metadata, list(rows.map(lambda block: block.views.metadata)))
+    label_column, audit = next(iter(_names(labels)), None), _names(audited)
+    return Report(model, results, rows, labels=label_column, audit=audit, command=command)
+
+
+def _into_metadata(views: Any, values: Any, role: str) -> list[str] | None:
+    """Add `values` to the views' metadata, and return their names there."""
+    if values is None:
+        return None
+    table = set_aside(views, values, role)[1]
+    word = role.removesuffix("_features")
+    names = [c if isinstance(c, str) else f"{word} {c + 1}" for c in table.columns]
+    names = [word] if names == [f"{word} 1"] else names
+    views.metadata = views.metadata.assign(
+        **{name: table.iloc[:, place].array for place, name in enumerate(names)}
+    )
+    return names
+
+
+def _names(columns: Any) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns or ())
+
+
+def _with_metadata(block: Labelled, metadata: pd.DataFrame) -> Labelled:
+    return replace(block, metadata=metadata)
+
+
+def _are_same_rows(results: Blocks[Labelled], rows: Blocks[Rows], stages: Stages) -> bool:
+    """Judged by the IDs and the costs of evenly spaced rows."""
+    if len(results) != len(rows):
+        return False
+    before = results.map(lambda b: (len(b.ids), b.ids[::_STRIDE], b.costs[::_STRIDE]))
+    now = rows.map(partial(_glimpse, stages))
+    return all(
+        n_rows == other_n_rows and ids.equals(other_ids) and np.allclose(costs, other, atol=1e-2)
+        for (n_rows, ids, costs), (other_n_rows, other_ids, other) in zip(
+            list(before), list(now), strict=True
+        )
+    )
+
+
+def _glimpse(stages: Stages, rows: Rows) -> tuple[int, pd.Index, Any]:
+    some = stages.label(rows.take(np.arange(0, len(rows), _STRIDE)))
+    return len(rows), some.ids, some.costs
