@@ -61,7 +61,7 @@ def description(source: Any, cluster: int, ax: Axes | None = None) -> Axes:
     if table.empty:
         raise InputError(f"There is no cluster {cluster!r} with enough rows to describe.")
     names = [
-        f"{row.view}: {row.column}" + (f" = {row.category}" if row.kind == "category" else "")
+        f"{row.view}: {row.column}" + (f" = {row.category}" if pd.notna(row.category) else "")
         for row in table.itertuples()
     ]
     colours = np.where(table["effect"] > 0, BLUE, ORANGE)

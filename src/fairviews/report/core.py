@@ -16,11 +16,11 @@ from fairviews.fairness.audit import Audit, audit_blocks
 from fairviews.fairness.groups import name_groups
 from fairviews.progress import announce
 from fairviews.report import geometry
+from fairviews.report.counts import RowCounts, count_rows, name_classes, name_patterns
 from fairviews.report.description import describe
 from fairviews.report.model import Model
 from fairviews.report.sample import ReportSample, sample_results
 from fairviews.report.summary import summarise
-from fairviews.report.counts import RowCounts, count_rows, name_classes, name_patterns
 from fairviews.report.tradeoff import tradeoff
 from fairviews.rows import Labelled, Rows
 

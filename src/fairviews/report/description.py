@@ -23,9 +23,9 @@ def describe(
 
     effect = (mean in the cluster − mean in the other rows) / standard deviation over all rows.
     """
-    labels, present = sample.results.labels, sample.results.present
+    labels = sample.results.labels
     weights = sample.sizes / np.maximum(np.bincount(labels, minlength=len(sample.sizes)), 1)
-    matrices = preparation.encode(views, present)
+    matrices, present = preparation.encode(views)
     records = []
     for encoder, matrix, has in zip(preparation.encoders, matrices, present.T, strict=True):
         features = encoder.features

@@ -119,7 +119,7 @@ def _pictures(report: Report) -> dict[str, Any]:
 
 
 def _svg(draw: Callable[..., Any], width: float, height: float, framed: bool = True) -> str:
-    """A picture as a data address. One with no ticks fills its figure, and any legend adds to it."""
+    """A picture as a data address. One with no ticks fills its figure; a legend adds to that."""
     figure = Figure((width, height), layout="constrained" if framed else None)
     ax = draw(ax=figure.add_subplot() if framed else figure.add_axes((0, 0, 1, 1)))
     box = "tight" if not framed and ax.get_legend() else None

@@ -1,5 +1,7 @@
 """What keeps individuals off the page and out of the pictures."""
 
+import re
+
 import pandas as pd
 
 FEWEST_ROWS = 5  # a smaller group or class is never named, and a smaller cluster never broken down
@@ -28,5 +30,5 @@ def groups_by_cluster(counts: pd.DataFrame) -> pd.DataFrame:
 
 
 def without_ids(note: str) -> str:
-    """A note without the list of IDs that may end it."""
-    return note.partition(" IDs: ")[0]
+    """A note without the list of IDs or row numbers that may end it."""
+    return re.split(" (?:IDs|Rows): ", note)[0]

@@ -12,9 +12,9 @@ from scipy.special import comb
 from fairviews.arrays import Floats, Ints
 from fairviews.fairness.audit import Audit
 from fairviews.fairness.measures import table_nmi
+from fairviews.report.counts import CONFIDENCE_BINS, RowCounts
 from fairviews.report.findings import cautions, findings
 from fairviews.report.model import Model
-from fairviews.report.counts import CONFIDENCE_BINS, RowCounts
 
 STRONG_DEPENDENCE = 0.3  # Cohen's medium effect
 
