@@ -76,7 +76,7 @@ def test_new_rows_that_do_not_fit_the_model_are_refused(refused, model):
         ("short.csv", "gene_2"),
         ("about.csv", "fit none"),
         ("short.csv again.csv", "Both"),
-        ("rna.csv --metadata about.csv --sensitive sex --sensitive age", "come from sex"),
+        ("rna.csv --metadata about.csv --sensitive sex --sensitive age", "Give them all"),
     ]:
         assert named in refused(f"predict {model} {line} -o new.csv")
     assert not Path("new.csv").exists()

@@ -9,7 +9,6 @@ from typing import Any
 
 import fairviews
 from fairviews.cli.destination import drafting
-from fairviews.cli.opening import opened
 from fairviews.cli.options import Reading, named_values
 from fairviews.cli.printing import print_summary
 from fairviews.cli.sheets import clusters_block, write_blocks
@@ -83,7 +82,7 @@ def fit_and_write(job: Job, model: Any) -> dict[str, Any]:
     with (
         drafting(job.out, RESULTS, overwrite=job.overwrite, inputs=job.reading.paths) as draft,
         showing_progress(),
-        opened(job.reading, job.scheduler, sensitive=job.sensitive, labels=job.labels) as X,
+        job.reading.open(scheduler=job.scheduler, sensitive=job.sensitive, labels=job.labels) as X,
     ):
         model.fit(X, sensitive_features=sensitive)
         stopped = getattr(model, "stop_reason_", None) == "interrupted"

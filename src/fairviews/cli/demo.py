@@ -48,7 +48,8 @@ def run_demo(out: Path | None, overwrite: bool) -> None:
     fair = fit_and_write(_job(reading, out / "fair", ["group"], overwrite), _model())
     balance = fair["fairness"]
     say(
-        f"Relative balance (1 is best): {balance['balance']['relative']:.3f} with the bound, "
+        f"Relative balance (1 is best): {balance['balance']['relative']:.3f} with the bound (which "
+        "allows two rows for rounding), "
         f"{balance['balance_without_bound']['relative']:.3f} without it."
     )
 

@@ -6,7 +6,6 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from fairviews.cli.opening import opened
 from fairviews.cli.options import Reading
 from fairviews.cli.printing import print_overlap
 from fairviews.cli.terminal import say, say_list, say_table, showing_progress
@@ -22,7 +21,7 @@ MOST_NAMES = 8
 
 
 def run_inspect(reading: Reading, sensitive: list[str], labels: str | None) -> None:
-    with showing_progress(), opened(reading, None, sensitive=sensitive, labels=labels) as X:
+    with showing_progress(), reading.open(sensitive=sensitive, labels=labels) as X:
         blocks = as_blocks(X, None, sensitive or None)
         patterns = sum(blocks.map(_patterns), Counter[tuple[str, ...]]())
         sample = draw_sample(blocks, SAMPLE_ROWS, np.random.default_rng(0))
@@ -49,7 +48,7 @@ def run_inspect(reading: Reading, sensitive: list[str], labels: str | None) -> N
         say(f"\nSet aside, never features: {_some(list(views.metadata.columns))}")
     if sample.groups:
         say(f"Groups: {_some(list(sample.groups))}")
-    used = views.present.any(axis=0)
+    used = views.present.any(axis=0).tolist()
     check_linked(views.present[:, used], tuple(compress(views.names, used)))
 
 

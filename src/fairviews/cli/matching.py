@@ -79,7 +79,7 @@ def _holds(columns: set[Any], view: set[Any]) -> bool:
 def _columns(encoder: ColumnEncoder) -> set[Any]:
     """A view's column names; for an array, its width stands in for them."""
     if encoder.columns is None:
-        return {encoder.width + len(encoder.left_out)}
+        return {encoder.n_inputs}
     return set(map(str, encoder.columns))
 
 

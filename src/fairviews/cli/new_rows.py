@@ -14,7 +14,6 @@ import pandas as pd
 from fairviews.blocks import Blocks
 from fairviews.cli.destination import drafting
 from fairviews.cli.matching import as_model_views
-from fairviews.cli.opening import opened
 from fairviews.cli.options import Reading
 from fairviews.cli.sheets import clusters_block, csv_block, with_ids, write_blocks
 from fairviews.cli.terminal import say, say_list, showing_progress
@@ -22,6 +21,7 @@ from fairviews.errors import InputError
 from fairviews.estimators.fitted import Stages
 from fairviews.estimators.inputs import as_blocks
 from fairviews.estimators.loading import load
+from fairviews.estimators.validation import in_fitted_order
 from fairviews.progress import announce
 from fairviews.rows import Rows
 
@@ -39,9 +39,12 @@ def run_predict(
     inputs, notes, counts = [path, *reading.paths], [], Counter[str]()
     with drafting(out.parent, [out.name], overwrite=overwrite, inputs=inputs) as draft:
         model = load(path)
-        sensitive = _in_fitted_order(model, sensitive)
+        if sensitive and not model.groups_:
+            raise InputError("The model was fitted without groups. Leave out --sensitive.")
         with showing_progress(), _new_views(model, reading, scheduler, sensitive) as X:
-            blocks = as_blocks(X, None, sensitive or None).map(partial(_predict, model.stages_))
+            rows = as_blocks(X, None, sensitive or None)
+            rows = rows.map(partial(in_fitted_order, names=model.sensitive_names_))
+            blocks = rows.map(partial(_predict, model.stages_))
             for done, (lines, block_notes, block_counts) in enumerate(blocks):
                 announce("Labelling the rows", done, len(blocks))
                 write_blocks(draft / out.name, [lines])
@@ -90,21 +93,9 @@ def _new_views(
 ) -> Iterator[Any]:
     preparation = model.stages_.preparation
     features = [column for encoder in preparation.encoders for column in encoder.columns or ()]
-    with opened(reading, scheduler, sensitive=sensitive, features=features) as X:
+    with reading.open(scheduler=scheduler, sensitive=sensitive, features=features) as X:
         match = partial(as_model_views, preparation=preparation)
         yield X.map(match) if isinstance(X, Blocks) else match(X)
-
-
-def _in_fitted_order(model: Any, sensitive: list[str]) -> list[str]:
-    """The order of the columns decides the names of their intersections."""
-    if sensitive and not model.groups_:
-        raise InputError("The model was fitted without groups. Leave out --sensitive.")
-    fitted = list(model.sensitive_names_) if sensitive else []
-    if len(sensitive) != len(fitted):
-        raise InputError(
-            f"The model's groups come from {', '.join(fitted)}. Give --sensitive for each."
-        )
-    return fitted if set(fitted) == set(sensitive) else sensitive
 
 
 def _predict(stages: Stages, rows: Rows) -> tuple[tuple[bytes, bytes], list[str], dict[str, int]]:

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from fairviews.errors import InputError
+from fairviews.progress import announce
 
 
 def option(*flags: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
@@ -64,24 +66,27 @@ class Reading:
 
     @property
     def paths(self) -> list[Path]:
-        return [*self.files, *(self.metadata or ())]
+        return [path.expanduser() for path in (*self.files, *(self.metadata or ()))]
 
-    def keywords(self) -> dict[str, Any]:
-        """The same choices as `fairviews.read` takes them."""
+    def open(self, **more: Any) -> AbstractContextManager[Any]:
+        """The files as views: in memory or, if they are large, in blocks on disk or on Dask."""
+        from fairviews.large import open_files
+
         if self.no_id and self.id is not None:
             raise InputError("Give --id or --no-id, not both.")
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}.")
-        return {
-            "id": False if self.no_id else self.id,
-            "metadata": self.metadata,
-            "ignore": self.ignore or (),
-            "views": named_values(self.view or (), "--view", "PATTERN") or None,
-            "transpose": self.transpose,
-            "header": self.header,
-            "decimal": self.decimal,
-            "drop_empty_rows": self.drop_empty_rows,
-        }
+        announce("Reading the files")
+        return open_files(
+            self.files,
+            id=False if self.no_id else self.id,
+            metadata=self.metadata,
+            ignore=self.ignore or (),
+            views=named_values(self.view or (), "--view", "PATTERN") or None,
+            transpose=self.transpose,
+            header=self.header,
+            decimal=self.decimal,
+            drop_empty_rows=self.drop_empty_rows,
+            **more,
+        )
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
