@@ -14,14 +14,15 @@ from fairviews.arrays import Bools, Floats, Ints
 Text: TypeAlias = Any  # an Arrow array of TEXT, chunked or not
 TEXT = pa.large_string()
 BLANKS = ("", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "#n/a", "<na>", "\\n")
+DASHES = ("-", "--", "–", "—", ".")  # blanks among numbers, but perhaps categories elsewhere
 DATE_SHAPE = (
     r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d$"
     r"|\d{1,2}[-/. ]+[a-z]{3,9}[-/., ]+\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})([ T]\d.*)?$"
 )
 
 _USUAL_BLANKS = pa.array(["", "?", "NA", "N/A", "n/a", "NULL", "null", "#N/A"], TEXT)
-_GAPS = "'’ \u00a0\u202f"  # between thousands, whatever the decimal mark
-_ORNAMENTS = r"[\s\x{a0}\x{202f}]*[$€£¥₹][\s\x{a0}]*|[\s\x{a0}\x{202f}]*%$"
+_GAPS = "'’ "  # between thousands, whatever the decimal mark
+_ORNAMENTS = r"\s*[$€£¥₹]\s*|\s*%$"
 
 
 def to_text(values: Any) -> Text:
@@ -51,9 +52,14 @@ def distinct(text: Text) -> tuple[Ints, Text]:
     return np.asarray(encoded.indices), encoded.dictionary
 
 
+def normalised(text: Text) -> Text:
+    """Text in which characters that Unicode holds equivalent have one form."""
+    return text if pc.all(pc.string_is_ascii(text)).as_py() else pc.utf8_normalize(text, "NFKD")
+
+
 def folded(text: Text) -> Text:
-    """Text without its case and outer spaces."""
-    return pc.utf8_lower(pc.utf8_trim_whitespace(text))
+    """Normalised text without its case and outer spaces."""
+    return pc.utf8_lower(pc.utf8_trim_whitespace(normalised(text)))
 
 
 def is_blank(text: Text, markers: tuple[str, ...] = BLANKS) -> Bools:
@@ -79,9 +85,9 @@ def number_shape(decimal: str) -> str:
 
 
 def bare(text: Text) -> Text:
-    """Text without what surrounds a number: spaces, currency, per cent, an accountant's (1)."""
-    text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), _ORNAMENTS, "")
-    return pc.replace_substring_regex(text, r"^(?:−(.*)|\((.*)\))$", r"-\1\2")
+    """Text without what surrounds a number: spaces, currency, per cent, and (1) as -1."""
+    text = pc.replace_substring_regex(folded(text), _ORNAMENTS, "")
+    return pc.replace_substring_regex(text, r"^(?:−(.*)|\((.*)\)|(.*)-)$", r"-\1\2\3")
 
 
 def parse_numbers(text: Text, decimal: str = ".") -> tuple[Floats, Bools]:

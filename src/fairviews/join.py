@@ -103,10 +103,11 @@ def _kind(index: pd.Index) -> str:
 
 def _forgive(text: Text, rows: Ints, names: list[str]) -> None:
     """Merge, in `rows`, the IDs that differ by case or spaces; refuse other near misses."""
+    unmatched = text.filter((rows < 0).any(axis=0))
+    if len(pc.unique(id_keys(unmatched))) == len(unmatched):
+        return
     keys, _ = distinct(id_keys(text))
     alike = np.flatnonzero(np.bincount(keys)[keys] > 1)
-    if not len(alike):
-        return
     text, keys, places = text.take(alike), keys[alike], rows[:, alike]
     for forgiven in (pc.utf8_trim_whitespace(text), folded(text)):
         groups, _ = distinct(forgiven)

@@ -176,6 +176,15 @@ class ColumnEncoder:
                 )
             return self._usual_places
         places = pd.Index(names).get_indexer(pd.Index(self._used))
+        if (places < 0).any():  # forgive the case, but never take another column of the model
+            known = set(self.names)
+            spare = {
+                name.strip().casefold(): place
+                for place, name in enumerate(names)
+                if name not in known
+            }
+            for number in np.flatnonzero(places < 0):
+                places[number] = spare.pop(self._used[number].strip().casefold(), -1)
         if (places < 0).any():
             missing = [self._used[number] for number in np.flatnonzero(places < 0)]
             more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
@@ -252,8 +261,11 @@ def fit_encoder(
             if coding != NUMBER:
                 codings[name] = coding
             if not coding.categories:
-                plain = constants if coding == NUMBER and column.dtype.kind != "m" else {}
-                _screen(coding.encode(column, place), labels[[number]], left_out, plain)
+                values = coding.encode(column, place)
+                if coding == NUMBER and column.dtype.kind != "m":
+                    _screen(values, labels[[number]], left_out, constants)
+                else:  # dates and amounts in a unit may well count up
+                    _screen(np.array(_ranges(values)), labels[[number]], left_out, {})
     used = [codings.get(name, NUMBER) for name in labels if name not in left_out]
     indicator = np.repeat([bool(c.categories) for c in used], [c.width for c in used] or 0)
     codings = {name: coding for name, coding in codings.items() if name not in left_out}
@@ -294,6 +306,8 @@ def _screen(
 
 def _ranges(matrix: Any) -> tuple[Floats, Floats]:
     """Each column's least and greatest value; NaN if it is blank."""
+    if not matrix.shape[0]:
+        return np.full(matrix.shape[1], np.nan), np.full(matrix.shape[1], np.nan)
     if sparse.issparse(matrix):
         return matrix.nanmin(axis=0).toarray().ravel(), matrix.nanmax(axis=0).toarray().ravel()
     return np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)

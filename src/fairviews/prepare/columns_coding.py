@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 from fairviews.arrays import Bools, Floats, Ints
 from fairviews.cells import (
     BLANKS,
+    DASHES,
     DATE_SHAPE,
     TEXT,
     Text,
     distinct,
     folded,
     is_blank,
+    normalised,
     parse_numbers,
     to_text,
     where,
@@ -28,7 +30,7 @@ OTHER = "(other)"
 RARE_SHARE = 0.005  # of the filled cells; rarer categories are pooled
 MAX_CATEGORIES = 50
 _FEW_NUMBERS = 12  # more distinct numbers than this are measurements, not categories
-_NO_NUMBER = (*BLANKS, "none", "-", "--", "–", "—", ".")
+_NO_NUMBER = (*BLANKS, *DASHES, "none")
 _FALSE, _TRUE = ("false", "f", "no", "n", "0"), ("true", "t", "yes", "y", "1")
 _BOOLEANS = ({"false", "true", "f", "t"}, {"no", "yes", "n", "y"}, {"false", "true", "no", "yes"})
 _UNIT = r"^[-+]?[\d.,]*\d(?P<unit>\s*[^\d\s.,+-][^\d]{0,11})$"
@@ -44,8 +46,9 @@ class Place:
 
     def refuse(self, row: int | np.integer, problem: str) -> InputError:
         name = self.ids[[row]].tolist()[0]
-        counted = " (counting from 0)" if isinstance(self.ids, pd.RangeIndex) else ""
-        return InputError(f"{self.view}: row {name!r}{counted}, column {self.column!r}: {problem}")
+        is_position = isinstance(self.ids, pd.RangeIndex)
+        shown = f"{name + 1} (index {name})" if is_position else repr(name)
+        return InputError(f"{self.view}: row {shown}, column {self.column!r}: {problem}")
 
 
 class Cells:
@@ -81,16 +84,14 @@ class ColumnCoding:
         if column.dtype.kind in "mM" and self.kind != "category":
             return to_days(column)[:, None]
         cells = Cells(column)
-        blank = self._blank(cells.values)
-        if self.kind in ("category", "boolean"):
+        if self.categories:
             slots = self._slots(cells.values)
-            if self.pooled:
-                slots[slots < 0] = len(self.categories)
-            slots[blank] = -1
+            if self.pooled and (slots < 0).any():
+                slots[(slots < 0) & ~is_blank(cells.values)] = len(self.categories)
             choices = np.eye(self.width) if self.kind == "category" else [[0.0], [1.0]]
             return np.vstack([choices, np.full(self.width, np.nan)])[slots[cells.codes]]
         values = self._values(cells.values)
-        if (stray := np.isnan(values) & ~blank).any():
+        if (stray := np.isnan(values) & ~self._blank(cells.values)).any():
             row = cells.first_row(stray)
             raise place.refuse(row, f"{cells.quote(row)} {self._problem(cells, row)}")
         return values[cells.codes, None]
@@ -120,12 +121,13 @@ class ColumnCoding:
             scores = estimates[blank, : len(self.categories)]
             slots = scores.argmax(axis=1) if self.kind == "category" else 1 * (scores[:, 0] > 0.5)
             guesses = self._originals(column, cells)[slots]
-        filled = np.array(column, object)
+        filled = column.astype(object).to_numpy(copy=True)
         filled[blank] = np.array(guesses, object)
         result = pd.Series(filled).infer_objects()
         if isinstance(column.dtype, pd.CategoricalDtype):
             new = result[~result.isin(column.cat.categories)].unique()
-            return result.astype(column.cat.add_categories(new).dtype).array
+            dtype = column.cat.add_categories(new).dtype if len(new) else column.dtype
+            return result.astype(dtype).array
         keeps_type = kind in "iubmM" or isinstance(column.dtype, pd.StringDtype)
         return (result.astype(column.dtype) if keeps_type else result).array
 
@@ -166,9 +168,13 @@ class ColumnCoding:
         if self.kind == "boolean":
             slots = _index(folded(text), pa.array(_FALSE + _TRUE, TEXT))
             return slots // len(_FALSE)
-        keys, known = _keys(text), _keys(pa.array(self.categories, TEXT))
+        known = pa.array(self.categories, TEXT)
+        if ((slots := _index(text, known)) >= 0).all():
+            return slots
+        keys, known = _keys(text), _keys(known)
         exact = _index(keys, known)
-        return np.where(exact >= 0, exact, _index(folded(keys), folded(known)))
+        loose = _index(*(pc.utf8_rtrim(folded(side), ".") for side in (keys, known)))
+        return np.where(exact >= 0, exact, loose)
 
 
 NUMBER = ColumnCoding("number")
@@ -213,6 +219,7 @@ def choose_coding(column: pd.Series, place: Place) -> ColumnCoding | str:
                 row, f"{cells.quote(row)} has a decimal comma. Read the table with decimal=','."
             )
     is_stray = n_numbers > n_words and (n_words <= 2 or n_words < 0.03 * n_numbers)
+    is_stray |= n_numbers > n_words and np.count_nonzero(np.modf(numbers[~words])[0]) > 5
     is_measured = len(np.unique(numbers[~words])) > max(_FEW_NUMBERS, 2 * words.sum())
     # Encoding as numbers refuses the stray word, by its row.
     return NUMBER if is_stray or (is_measured and words.sum() <= 20) else _categories(cells)
@@ -247,7 +254,7 @@ def _mostly(which: Bools, counts: Ints) -> bool:
 def _keys(text: Text) -> Text:
     """Text, with numbers in one spelling: a file whose few rows say 01 is read as holding 1."""
     numbers, _ = parse_numbers(text)
-    return pc.if_else(np.isnan(numbers), text, to_text(pa.array(numbers)))
+    return pc.if_else(np.isnan(numbers), normalised(text), to_text(pa.array(numbers)))
 
 
 def _index(text: Text, known: Text) -> Ints:

@@ -78,13 +78,13 @@ def read(
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
-    files = [file for group in paths for file in _paths(group)]
+    files = [file for group in paths for file in as_paths(group)]
     if not files:
         raise InputError("There are no files. Give at least one.")
-    described = _paths(metadata or ())
-    turned = files if transpose is True else _paths(transpose or ())
+    described = as_paths(metadata or ())
+    turned = files if transpose is True else as_paths(transpose or ())
     roles = Roles(
-        id, _names(sensitive), labels, _names(ignore), views, drop_empty_rows, tuple(features)
+        id, as_names(sensitive), labels, as_names(ignore), views, drop_empty_rows, tuple(features)
     )
     _check_files(files, described, turned)
     sources, asked, stems = [], [], view_names(files + described)
@@ -107,12 +107,14 @@ def view_names(files: Sequence[Path]) -> list[str]:
     ]
 
 
-def _paths(paths: Paths) -> list[Path]:
+def as_paths(paths: Paths) -> list[Path]:
+    """One path or several, as a list."""
     group = [paths] if isinstance(paths, str | os.PathLike) else paths
     return [Path(path).expanduser() for path in group]
 
 
-def _names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+def as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    """One name, several or none, as a tuple."""
     return (names,) if isinstance(names, str) else tuple(names or ())
 
 

@@ -71,7 +71,7 @@ def _take_ids(source: Source, column: str | None) -> Source:
     key = to_text(table.column(0 if column is None else names.index(column)))
     drop = np.zeros(len(table), bool)
     if column is not None and (key.null_count or pc.any(pc.utf8_is_space(key)).as_py()):
-        drop = blank_rows([key, *table.columns], len(table), ("",))
+        drop = blank_rows([key, *table.columns], len(table))
     repeats = np.flatnonzero(where(pc.equal(key, names[0] if column is None else column)))
     for row in repeats[:1000]:
         cells = (table.column(place)[row].as_py() for place in range(len(names)))
@@ -108,7 +108,7 @@ def _drop_counters(sources: list[Source], id_columns: Sequence[str | None]) -> l
 def _drop_gaps(sources: list[Source]) -> list[Source]:
     """Drop the empty rows of tables without IDs, unless they hold the place of an absent view."""
     gaps = [
-        blank_rows(source.table.columns, len(source.table), ("",))
+        blank_rows(source.table.columns, len(source.table))
         if source.names and source.ids is None and not source.is_variable
         else np.zeros(source.table.shape[0], bool)
         for source in sources
@@ -160,18 +160,23 @@ def _line_up(
     return ids.rename(name), [found[origin] for origin in indexes]
 
 
+def check_lengths(lengths: dict[str, int], bare: str) -> None:
+    """Refuse tables of unequal lengths, of which `bare` has no IDs."""
+    if set(lengths.values()) - {0, max(lengths.values())}:
+        sizes = listing(f"{origin} has {length:,}" for origin, length in lengths.items())
+        raise InputError(
+            f"{bare} has no ID column, so rows line up by position, but their numbers differ: "
+            f"{sizes}. Give every table an ID column, and name it with --id (id= in Python)."
+        )
+
+
 def _by_position(
     sources: list[Source], keyed: list[pd.Index], notes: list[str]
 ) -> tuple[pd.Index, list[Ints]]:
     lengths = {source.origin: source.table.shape[0] for source in sources}
     n_rows = max(lengths.values())
     bare = next(source.origin for source in sources if source.ids is None and source.table.shape[0])
-    if set(lengths.values()) - {0, n_rows}:
-        sizes = listing(f"{origin} has {length:,}" for origin, length in lengths.items())
-        raise InputError(
-            f"{bare} has no ID column, so rows line up by position, but their numbers differ: "
-            f"{sizes}. Give every table an ID column, and name it with --id (id= in Python)."
-        )
+    check_lengths(lengths, bare)
     if not all(index.equals(keyed[0]) for index in keyed):
         raise InputError(
             f"{bare} has no ID column, and the other tables list different IDs or orders, so its "

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +25,7 @@ from fairviews.readers.header import Header, find_decimal, find_header
 from fairviews.readers.sources import Source
 
 _HEAD_BYTES = 2**22  # decides the encoding
-_GRID_CHARS = 2**19  # decides the header and the decimal mark
+_GRID_CHARS = 2**18  # decides the header and the decimal mark
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
@@ -143,9 +144,10 @@ def _head(path: Path) -> bytes:
 
 def _delimiter(path: Path, lines: list[str]) -> str:
     allowed = [*_DELIMITERS]
-    if {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}:
+    sample = "".join([line for line in lines[:60] if line.strip()])[:10_000]
+    is_named = {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}
+    if is_named or not re.search(r"\d +-?\d", sample):  # spaces are mostly within words
         allowed.remove(" ")
-    sample = "".join([line for line in lines[:60] if line.strip()])[:20_000]
     dialect = clevercsv.Detector().detect(sample, delimiters=allowed)
     return dialect.delimiter if dialect and dialect.delimiter in allowed else ","
 

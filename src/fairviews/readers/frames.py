@@ -10,7 +10,16 @@ import pyarrow.compute as pc
 from joblib import Parallel, delayed
 
 from fairviews.arrays import Bools
-from fairviews.cells import TEXT, is_blank, parse_numbers, to_pandas, to_text, unique_names
+from fairviews.cells import (
+    BLANKS,
+    DASHES,
+    TEXT,
+    is_blank,
+    parse_numbers,
+    to_pandas,
+    to_text,
+    unique_names,
+)
 
 
 def to_frame(table: pa.Table, decimal: str) -> pd.DataFrame:
@@ -35,7 +44,7 @@ def to_frame(table: pa.Table, decimal: str) -> pd.DataFrame:
     if not others:
         return pd.DataFrame(numbers.T, columns=names, copy=False)
     columns = [others.get(place, numbers[place]) for place in range(len(names))]
-    blank = blank_rows(columns, len(table))
+    blank = blank_rows(columns, len(table), BLANKS + DASHES * (len(names) > 1))
     for place, column in others.items():
         if column.type == TEXT:
             columns[place] = to_pandas(pc.if_else(blank, None, column) if blank.any() else column)
@@ -44,13 +53,13 @@ def to_frame(table: pa.Table, decimal: str) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
-def blank_rows(columns: Iterable[Any], n_rows: int, *markers: tuple[str, ...]) -> Bools:
+def blank_rows(columns: Iterable[Any], n_rows: int, markers: tuple[str, ...] = ("",)) -> Bools:
     """The rows in which every cell is blank. A column is asked only about rows in doubt."""
     rows = np.arange(n_rows)
     for column in columns:
         cells = column if len(rows) == n_rows else column.take(rows)
         is_numbers = isinstance(cells, np.ndarray)
-        rows = rows[np.isnan(cells) if is_numbers else is_blank(to_text(cells), *markers)]
+        rows = rows[np.isnan(cells) if is_numbers else is_blank(to_text(cells), markers)]
         if not len(rows):
             break
     blank = np.zeros(n_rows, bool)

@@ -15,7 +15,7 @@ from fairviews.errors import InputError
 from fairviews.readers.identity import names_ids
 from fairviews.readers.sources import ROW_NAMES
 
-_ROWS, _COLUMNS, _CELLS = 200, 200, 100_000  # how much of a grid is looked at
+_ROWS, _COLUMNS, _CELLS = 200, 200, 5_000  # how much of a grid is looked at
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,10 @@ def _first_row(
             return top, True
     if header is None:
         others = values[first + 1 :][fits[first + 1 :]][:, numeric]
-        header = _numbers_are_names(
+        is_unnamed = not rows[first][0] and not numeric[0] and bool(words[first + 1 :, 0].all())
+        header = (
+            is_unnamed and counts[first] == width - 1 and words[:, 0].any()
+        ) or _numbers_are_names(
             origin, rows[first][0], values[first, numeric], words[first, numeric].sum(), others
         )
     if header:
@@ -123,7 +126,7 @@ def _numbers_are_names(origin: str, corner: str, row: Floats, n_words: int, othe
             f"{origin}: the first row mixes words and numbers above columns of numbers, so it may "
             "be a header or data. Say which, with --header or --no-header (header= in Python)."
         )
-    if n_words or names_ids(corner) or (not corner and (whole or ordered) and len(row) > 2):
+    if n_words or names_ids(corner) or (not corner and row[0] == 0 and (steps == 1).all()):
         return True
     if len(row) < 2 or not len(others) or (np.diff(others, axis=1) == steps).all():
         return False
@@ -138,12 +141,13 @@ def _numbers_are_names(origin: str, corner: str, row: Floats, n_words: int, othe
 
 def find_decimal(origin: str, body: list[list[str]], delimiter: str) -> str:
     """The decimal mark of a grid. Cells such as 1.234 fit both marks, and decide nothing."""
-    cells = (cell for cell in islice(chain(*body), _CELLS) if "," in cell or "." in cell)
-    text = bare(pa.array(cells, TEXT))
+    cells = (cell for cell in chain(*body) if "," in cell or "." in cell)
+    text = bare(pa.array(islice(cells, _CELLS), TEXT))
     point, comma = (where(pc.match_substring_regex(text, number_shape(mark))) for mark in ".,")
     n_point, n_comma = (point & ~comma).sum(), (comma & ~point).sum()
     doubtful = text.filter(point & comma).to_pylist()
-    if n_point and n_point >= n_comma:
+    # Codes and versions have points in any language; semicolons speak for a decimal comma.
+    if n_point and n_point >= n_comma * (3 if delimiter == ";" else 1):
         return "."
     if n_comma and not (n_point and doubtful):
         return ","

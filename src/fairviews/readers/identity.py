@@ -48,7 +48,7 @@ class _Key:
         numbers, words = parse_numbers(seen, source.decimal)
         if len(distinct(seen)[1]) < 0.8 * len(seen) or (len(values) and not len(seen)):
             return None
-        if not words.any() and (np.isnan(numbers).any() or (numbers % 1 != 0).any()):
+        if not words.any() and np.modf(numbers)[0].any():
             return None
         return _Key(name, values, not words.any())
 
@@ -107,8 +107,9 @@ def _named_id(source: Source, names: list[str], wanted: str | None) -> str | Non
             return wanted if wanted in alike else alike[0]
         return ROW_NAMES if ROW_NAMES in names and wanted.casefold() == "id" else None
     named = [name for name in names if _ID.fullmatch(name)]
-    if ROW_NAMES in names and not (named and _is_whole(source, ROW_NAMES)):
-        return ROW_NAMES
+    for index in (source.index, ROW_NAMES):
+        if index in names and not (named and _is_whole(source, index)):
+            return index
     if len(named) > 1:  # sample_id beside patient_id: the one that tells the rows apart
         named.sort(key=lambda name: -len(pc.unique(source.table.column(source.names.index(name)))))
     return named[0] if named else None
@@ -167,7 +168,17 @@ def orient(sources: Sequence[Source], asked: Sequence[bool]) -> list[Source]:
         for b in turned
         if holds(headers[a], headers[b]) and not sources[a].is_metadata
     }
-    return [_turn(s) if place in turned and s.names else s for place, s in enumerate(sources)]
+    return [
+        _turn(s) if place in turned and s.names else _hint(s) for place, s in enumerate(sources)
+    ]
+
+
+def _hint(source: Source) -> Source:
+    if not (source.names and re.search("(?i)gene(?!r)|symbol|probe", source.names[0])):
+        return source
+    if not parse_numbers(to_text(source.table.column(0)[:_SEEN]), source.decimal)[1].any():
+        return source
+    return replace(source, notes=(*source.notes, "perhaps samples as columns (see --transpose)"))
 
 
 def _first_column(source: Source) -> Text:

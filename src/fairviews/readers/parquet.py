@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,41 +16,68 @@ from fairviews.readers.sources import ROW_NAMES, Source
 
 def read_parquet(path: Path, name: str) -> Source:
     """A whole file, within the size limits."""
+    dataset, (n_rows, cells, packed) = _open(path), measure(path)
+    limits.check_shape(path.name, n_rows, len(dataset.schema), cells)
+    # Runs and dictionaries pack so well that the stated sizes alone do not bound the memory.
+    limits.check_bytes(path, max(cells, sum(g.total_byte_size for g in _groups(dataset))), packed)
+    table = _tidy(path, dataset.to_table(), 0, n_rows)
+    return Source(name, path.name, table, index=index_column(path), notes=("Parquet",))
+
+
+def measure(path: Path) -> tuple[int, int, int]:
+    """The numbers of rows, of values, and of bytes on disk, from the files' footers."""
     dataset = _open(path)
-    files = [fragment.metadata for fragment in dataset.get_fragments()]
-    if not files:
+    if not dataset.files:
         raise InputError(f"{path.name} is a folder with no Parquet files. Name the files to read.")
-    groups = [file.row_group(group) for file in files for group in range(file.num_row_groups)]
-    # Runs and dictionaries pack so well that only the count of values bounds the memory.
+    groups = _groups(dataset)
     cells = sum(g.column(column).num_values for g in groups for column in range(g.num_columns))
-    limits.check_shape(path.name, dataset.count_rows(), len(dataset.schema), cells)
     packed = sum(Path(file).stat().st_size for file in dataset.files)
-    limits.check_bytes(path, max(cells, sum(group.total_byte_size for group in groups)), packed)
-    return Source(name, path.name, _tidy(path, dataset.to_table()), notes=("Parquet",))
+    return sum(group.num_rows for group in groups), cells, packed
 
 
 def read_batches(path: Path, batch_rows: int = 131_072) -> Iterator[pa.Table]:
     """The rows of a file of any size, in order."""
     dataset = _open(path)
+    start, n_rows = 0, dataset.count_rows()
     for batch in dataset.to_batches(batch_size=batch_rows, batch_readahead=1, fragment_readahead=1):
-        yield _tidy(path, pa.Table.from_batches([batch], dataset.schema))
+        yield _tidy(path, pa.Table.from_batches([batch], dataset.schema), start, n_rows)
+        start += len(batch)
 
 
 def _open(path: Path) -> pyarrow.dataset.Dataset:
     return pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
 
 
-def _tidy(path: Path, table: pa.Table) -> pa.Table:
-    """Put a pandas index first, and spread lists of numbers (embeddings) over columns."""
-    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    pairs = sorted(
-        zip(table.column_names, table.columns, strict=True), key=lambda p: p[0] not in indexes
-    )
+def index_column(path: Path) -> str | None:
+    """The name of the column that was the index of a DataFrame, if one was."""
+    indexes = _indexes(_open(path).schema)
+    index = indexes[0] if len(indexes) == 1 else None
+    return index["name"] if isinstance(index, dict) else index
+
+
+def _groups(dataset: pyarrow.dataset.Dataset) -> list[Any]:
+    files = [fragment.metadata for fragment in dataset.get_fragments()]
+    return [file.row_group(group) for file in files for group in range(file.num_row_groups)]
+
+
+def _indexes(schema: pa.Schema) -> list[Any]:
+    return (schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def _tidy(path: Path, table: pa.Table, start: int, n_rows: int) -> pa.Table:
+    """Put a pandas index first, and spread lists of numbers (embeddings) over columns.
+
+    `table` holds the rows from `start` on, of `n_rows` in all.
+    """
+    indexes = _indexes(table.schema)
+    pairs = list(zip(table.column_names, table.columns, strict=True))
+    pairs.sort(key=lambda pair: pair[0] not in indexes)
     names, columns = [], []
-    if indexes and isinstance(span := indexes[0], dict):  # a RangeIndex is stored as its bounds
-        numbers = np.arange(span["start"], span["stop"], span["step"])
-        if len(numbers) == len(table) and (span["name"] or (span["start"], span["step"]) != (0, 1)):
-            pairs.insert(0, (span["name"] or ROW_NAMES, pa.chunked_array([numbers])))
+    if indexes and isinstance(stored := indexes[0], dict):  # a RangeIndex, as its bounds
+        span = range(stored["start"], stored["stop"], stored["step"])
+        if len(span) == n_rows and (stored["name"] or span != range(n_rows)):
+            numbers = span.start + span.step * np.arange(start, start + len(table))
+            pairs.insert(0, (stored["name"] or ROW_NAMES, pa.chunked_array([numbers])))
     for name, column in pairs:
         if not pa.types.is_nested(column.type):
             names.append(

@@ -23,6 +23,7 @@ class Source:
     is_metadata: bool = False
     is_variable: bool = False  # of a MATLAB, NumPy or MuData file, whose reader has found its IDs
     ids: pd.Index | None = None  # if the format holds them beside the table
+    index: str | None = None  # the column that the format marks as the IDs
     columns: pd.Index | None = None  # the names of a matrix's columns
     present: Bools | None = None
     notes: tuple[str, ...] = ()

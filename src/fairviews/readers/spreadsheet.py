@@ -15,6 +15,8 @@ from fairviews.readers import limits
 from fairviews.readers.header import find_decimal, find_header
 from fairviews.readers.sources import Source
 
+_REMARKS = re.compile(r"(?i)read ?me|notes?|about|legend|code ?book|(data )?dictionary")
+
 
 def read_workbook(
     path: Path, name: str, header: bool | None, decimal: str | None, ignore: Sequence[str]
@@ -22,17 +24,24 @@ def read_workbook(
     """The visible sheets, but those in `ignore`. Of several, each names its view."""
     limits.check_zip(path)
     _check_extent(path)
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         grids = {sheet: book.get_sheet_by_name(sheet).to_python() for sheet in shown}
     grids = {sheet: grid for sheet, grid in grids.items() if grid}
     if not grids:
         raise InputError(f"{path.name} is empty.")
+    most_rows = max(map(len, grids.values()))
+    remarks = [sheet for sheet, cells in grids.items() if _is_remarks(sheet, cells, most_rows)]
+    remarks = remarks if len(remarks) < len(grids) else []
     sources = []
     for sheet, cells in grids.items():
-        view, origin = (name, path.name) if len(grids) == 1 else (sheet, f"{path.name}: {sheet}")
+        view = name if len(grids) - len(remarks) == 1 else sheet
+        origin = path.name if len(grids) == 1 else f"{path.name}: {sheet}"
         if sheet in ignore:
             sources.append(Source(sheet, origin, None))
+            continue
+        if sheet in remarks:
+            sources.append(Source(sheet, origin, None, notes=("it holds only remarks",)))
             continue
         grid = [[_text(cell, ".") for cell in row] for row in cells[:1000]]
         found = find_header(origin, grid, header)
@@ -46,6 +55,13 @@ def read_workbook(
         table = found.apply(pa.table(columns, [""] * len(columns)))
         sources.append(Source(view, origin, table, mark, notes=("a sheet", *found.remarks)))
     return sources
+
+
+def _is_remarks(sheet: str, cells: list[list[Any]], most_rows: int) -> bool:
+    """Whether a sheet is words about the workbook, and not about its samples."""
+    is_short_list = len(cells[0]) == 1 and len(cells) < most_rows - 1
+    is_words = all(isinstance(cell, str) for row in cells for cell in row)
+    return is_words and (is_short_list or bool(_REMARKS.fullmatch(sheet)))
 
 
 def _text(cell: Any, decimal: str) -> str:

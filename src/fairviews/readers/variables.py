@@ -25,6 +25,7 @@ _IDS = re.compile(r"(?i)(sample_?)?ids?|samples|obs_names")
 _MASK = re.compile(
     r"(?i).*(mask|present|observ|exist|avail|miss|absent|folds).*|ind(ex|icator)?(_\d+)?"
 )
+_INDEX = re.compile(r"(?i)ind(ex)?_\d+")
 _ABSENT = re.compile(r"(?i).*(miss|absent).*")
 
 
@@ -66,7 +67,7 @@ def read_variables(path: Path, name: str, roles: Roles, transpose: bool) -> list
     return sources + [
         Source(key, f"{path.name}: {key}", None, notes=(why,))
         for key, why in left_out.items()
-        if key in roles.ignore or key not in loaded or np.ndim(loaded[key]) > 0
+        if key in roles.ignore or not np.isscalar(loaded.get(key))
     ]
 
 
@@ -134,6 +135,14 @@ def _sort(
         turned |= {key for key, m in matrices.items() if m.shape[1] == n_rows}
     views = {key: matrix.T if key in turned else matrix for key, matrix in matrices.items()}
     views = {key: sparse.csr_array(m) if sparse.issparse(m) else m for key, m in views.items()}
+    lists = {key: rest[key] for key in rest if key not in views and _INDEX.fullmatch(key)}
+    if len(lists) == len(views) > 1 and all(
+        np.isin(v - 1, range(n_rows)).all() for v in lists.values()
+    ):
+        # The numbers of the rows that each view has (or lacks), from 1.
+        numbers = np.arange(n_rows) + 1
+        mask = np.column_stack([np.isin(numbers, rest.pop(key)) for key in lists])
+        views[next(iter(lists)).removesuffix("_1")] = mask
     for key in [key for key in rest if key not in views]:
         vector = rest[key]
         if len(vector) != n_rows or _MASK.fullmatch(key):
@@ -238,7 +247,8 @@ def _take_mask(path: Path, views: dict[str, Any], left_out: dict[str, str]) -> B
     possible = [r for r in readings if r[2].any(axis=1).all()]
     if len(possible) > 1:
         possible = [r for r in possible if r[1] != bool(_ABSENT.fullmatch(r[0]))]
-    chosen = proven[:1] or (possible if len(named) == 1 else [])
+    agree = all(np.array_equal(r[2], proven[0][2]) for r in proven)
+    chosen = (proven[:1] if agree else proven) or (possible if len(named) == 1 else [])
     if len(chosen) != 1:
         raise InputError(
             f"{path.name}: it is not clear whether, or how, {listing(keys)} marks absent views. "
