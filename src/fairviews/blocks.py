@@ -1,16 +1,22 @@
 """Rows in blocks. Each pass over the data maps a function over them and merges the results."""
 
+import sys
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache, partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
+import pandas as pd
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+BLOCK_ROWS = 32_768  # every route cuts the rows alike, so that all draw the same sample
 
 
 class Blocks(ABC, Generic[T]):
@@ -32,7 +38,7 @@ class Blocks(ABC, Generic[T]):
 
     @abstractmethod
     def concatenate(self) -> Any:
-        """Blocks that are arrays or indexes, as one array of the kind that suits their home."""
+        """Arrays, indexes or DataFrames as one, of the kind that suits the blocks' home."""
 
 
 class LocalBlocks(Blocks[T]):
@@ -53,24 +59,46 @@ class LocalBlocks(Blocks[T]):
         if len(self) == 1:
             yield self._makers[0]()
             return
-        with threadpool_limits(1):  # one thread a block beats all threads on each product
-            threads = Parallel(n_jobs=-1, backend="threading", return_as="generator")
-            yield from threads(delayed(make)() for make in self._makers)
+        n_threads, ahead = cpu_count(), deque[Future[T]]()
+        # One thread a block beats all threads on each product.
+        with _libraries(len(sys.modules)).limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+            try:
+                for make in self._makers:
+                    ahead.append(pool.submit(make))
+                    if len(ahead) > 2 * n_threads:  # a slow consumer must not pile blocks up
+                        yield ahead.popleft().result()
+                while ahead:
+                    yield ahead.popleft().result()
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     def map(self, step: Callable[..., U], *extras: Sequence[Any]) -> "LocalBlocks[U]":
         calls = zip(self._makers, *extras, strict=True)
-        return LocalBlocks(partial(_then, step, *call) for call in calls)
+        return self._like(partial(_then, step, *call) for call in calls)
+
+    def _like(self, makers: Iterable[Callable[[], U]]) -> "LocalBlocks[U]":
+        return LocalBlocks(makers)
 
     def keep(self) -> "LocalBlocks[T]":
         return self.of(self)
 
     def concatenate(self) -> Any:
-        parts: list[Any] = list(self)
-        if len(parts) == 1:
-            return parts[0]
-        if isinstance(parts[0], np.ndarray):
-            return np.concatenate(parts)
-        return parts[0].append(parts[1:])
+        return stack(list(self))
+
+
+def stack(parts: Sequence[Any]) -> Any:
+    """Arrays, indexes, Series or DataFrames, one after another."""
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return parts[0].append(parts[1:]) if isinstance(parts[0], pd.Index) else pd.concat(parts)
+
+
+@lru_cache(maxsize=1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """The loaded thread pools. Finding them is slow, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def _same(block: T) -> T:

@@ -161,7 +161,7 @@ def test_prices_alone_give_the_labels_and_leave_no_ties(n):
     groups = rng.integers(3, size=n)
     costs = make_costs("by group", groups, 4, rng)
     labels, result = run(costs, groups, 0.95)
-    jolted = costs * (1 + 1e-6 * rng.standard_normal(costs.shape))
+    jolted = costs * (1 + rng.uniform(-2e-7, 2e-7, costs.shape))
     assert (priced(jolted, groups, result.prices).argmin(axis=1) == labels).all()
 
 

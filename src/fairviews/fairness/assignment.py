@@ -71,7 +71,9 @@ def _solve_in_rounds(blocks: Blocks[Block], counts: Ints, min_balance: float) ->
             bundler = Bundler(prices.astype(np.float32), bits)
             bundles = merge(blocks.map(bundler.summarise))
         plan = solve(bundles, bound, prices)
-        last = stride == 1 or done == _ROUNDS or _only_ties_move(bundler, bundles, plan)
+        last = stride == 1 or done == _ROUNDS
+        if stride > 1 and _only_ties_move(bundler, bundles, plan):
+            last, plan = True, Plan(plan.flows, bundler.prices.astype(float))
         if last or (bundles.sizes[_moving(bundles, plan.flows)] == 1).all():
             result = _carry_out(blocks, bundler, bundles, plan, min_balance)
             if last or sum(len(rows) for rows, _ in result.exceptions) <= _STRAYS * n_rows:

@@ -70,7 +70,10 @@ def _name_column(column: pd.Series, quote: bool) -> tuple[Ints, list[str]]:
     if pd.api.types.infer_dtype(column).startswith("mixed"):
         column = column.map(_name)  # or True and 1 would take the name of whichever comes first
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    names = [_name(value) for value in values.to_numpy()]
+    # NumPy's scalars print float32 shortest, but would make floats of integers beside a blank.
+    names = [
+        _name(value) for value in values.to_numpy(object if values.dtype.kind in "iu" else None)
+    ]
     return codes.astype(np.int64), [_quoted(name) for name in names] if quote else names
 
 

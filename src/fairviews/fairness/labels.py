@@ -4,7 +4,7 @@
 Series and DataFrames are matched on their index; anything else lines up by position.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike
 from fairviews.errors import InputError
 from fairviews.fairness.audit import EVERYONE, Audit, add_up, tally
 from fairviews.fairness.groups import check_groups, name_groups
-from fairviews.join import locate
+from fairviews.rows import align
 from fairviews.views import Views
+
+_Order = tuple[int, pd.Index | None]  # the rows that everything lines up with, and their IDs
 
 
 def audit(
@@ -63,7 +65,7 @@ def audit(
         codes, names = pd.factorize(pd.concat([after, before]), sort=True)
         (own, blind), rise = codes.reshape(2, -1), np.full(len(after), np.nan)
     else:
-        table, rows = _aligned(costs, "costs", order).to_numpy(float), np.arange(len(after))
+        table, rows = align(costs, "costs", *order).to_numpy(float), np.arange(len(after))
         names = pd.RangeIndex(table.shape[1])
         own, blind = names.get_indexer(after), names.get_indexer(before)
         if min(own.min(), blind.min()) < 0:
@@ -117,18 +119,11 @@ def missing_pattern_nmi(labels: ArrayLike, X: Any) -> float:
     return audit(labels, np.full(np.shape(labels)[0], EVERYONE), X=X).missing_pattern_nmi
 
 
-class _Order(NamedTuple):
-    """The rows that everything lines up with."""
-
-    length: int
-    ids: pd.Index | None
-
-
 def _order(views: Views | None, labels: Any) -> _Order:
     index = labels.index if isinstance(labels, pd.Series) else None
-    if views is not None:
-        return _Order(len(views), views.ids if views.has_ids else index)
-    return _Order(len(labels), index)
+    if views is None:
+        return len(labels), index
+    return len(views), views.ids if views.has_ids else index
 
 
 def _sensitive(values: Any, views: Views | None, order: _Order) -> pd.DataFrame:
@@ -136,24 +131,11 @@ def _sensitive(values: Any, views: Views | None, order: _Order) -> pd.DataFrame:
     named = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if named and views is not None and set(names) <= set(views.metadata):
         return views.metadata[names]
-    return _aligned(names, "sensitive_features", order)
+    return align(names, "sensitive_features", *order)
 
 
 def _clusters(values: Any, name: str, order: _Order) -> pd.Series:
-    table = _aligned(values, name, order)
+    table = align(values, name, *order)
     if table.shape[1] != 1 or not len(table) or table.isna().any(axis=None):
         raise InputError(f"{name} needs one cluster for every row, and at least one row.")
     return table.iloc[:, 0]
-
-
-def _aligned(values: Any, name: str, order: _Order) -> pd.DataFrame:
-    table = pd.DataFrame(values)
-    by_id = order.ids is not None and isinstance(values, pd.Series | pd.DataFrame)
-    if by_id and not table.index.equals(order.ids):
-        places = locate(order.ids, table.index, name)
-        if (places < 0).all():
-            raise InputError(f"{name} has none of the rows' IDs. Give it the same index.")
-        table = table.reset_index(drop=True).reindex(places)
-    if len(table) != order.length:
-        raise InputError(f"{name} has {len(table):,} rows, and there are {order.length:,}.")
-    return table
