@@ -181,3 +181,28 @@ def test_help_imports_nothing_heavy():
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "sklearn", "torch", "matplotlib"}
     assert "cluster" in done.stdout
+
+
+@pytest.mark.parametrize("method", ["icmvc", "fimvc-da"])
+def test_a_neural_method_clusters_and_predicts(run, method):
+    pytest.importorskip("torch")
+    assert run(f"{FILES} --method {method} --device cpu --labels kind -k 3 -o out").status == 0
+    assert summary()["method"] == method.upper().replace("-", "")
+    assert summary()["scores"]["acc"] > 0.9
+    assert run("predict out/model.fairviews rna.csv protein.csv -o new.csv").status == 0
+    assert pd.read_csv("new.csv")["cluster"].equals(pd.read_csv("out/clusters.csv")["cluster"])
+
+
+def test_a_dask_cluster_gives_the_same_files(run):
+    distributed = pytest.importorskip("distributed")
+
+    def work(out, *more):
+        new = f"{out}/model.fairviews rna.csv protein.csv"
+        assert run(f"{FILES} --sensitive sex -k 3 -o {out}", *more).status == 0
+        assert run(f"predict {new} -o {out}/new.csv", *more).status == 0
+        assert run(f"impute {new} -o {out}", *more).status == 0
+        return {name: data for name, data in contents(out).items() if name.endswith(".csv")}
+
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        assert work("dask", "--scheduler", cluster.scheduler_address) == work("local")

@@ -72,9 +72,12 @@ def test_one_row_with_a_view_absent_and_an_unseen_category_and_group(predict):
 def test_new_rows_that_do_not_fit_the_model_are_refused(refused, model):
     table("rna.csv").drop(columns="gene_2").to_csv("short.csv")
     table("rna.csv").to_csv("again.csv")
+    Path("turned").mkdir()
+    table("protein.csv").to_csv("turned/rna.csv")
     for line, named in [
         ("short.csv", "gene_2"),
         ("about.csv", "fit none"),
+        ("turned/rna.csv", "none of the columns"),
         ("short.csv again.csv", "Both"),
         ("rna.csv --metadata about.csv --sensitive sex --sensitive age", "Give them all"),
     ]:

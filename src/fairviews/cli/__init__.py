@@ -1,5 +1,6 @@
 """The command line. Only the chosen command imports NumPy and the rest, so `--help` is quick."""
 
+import io
 import shlex
 import signal
 import sys
@@ -14,6 +15,8 @@ from fairviews.errors import InputError, MissingExtraError
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit: with 2 for bad input, and 1 if the disk or the memory fails."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack the user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     # An exception, unlike the default action, lets drafts and temporary files be removed.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -37,6 +37,12 @@ def as_model_views(views: Views, preparation: Preparation) -> Views:
 def _match(given: dict[str, set[Any]], known: dict[str, set[Any]]) -> dict[str, str]:
     """For each of the model's views that is there, the table that holds it."""
     sources = {view: view for view in known if view in given}
+    for view in sources:
+        if not given[view] & known[view] and all(isinstance(name, str) for name in known[view]):
+            raise InputError(
+                f"{view} has none of the columns that the model uses, such as "
+                f"{min(known[view])!r}. If its samples are columns, add --transpose."
+            )
     unnamed = [view for view in known if view not in sources]
     for name in [name for name in given if name not in known]:
         likeness = {
