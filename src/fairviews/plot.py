@@ -10,16 +10,15 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.optimize import linear_sum_assignment
 
 from fairviews.errors import InputError
 from fairviews.fairness.audit import Audit
 from fairviews.report import Report, drawing
 from fairviews.report.drawing import BLUE, GREY, MOST_NAMES, ORANGE, RED
-from fairviews.report.findings import percent
+from fairviews.report.findings import pattern_name, percent
 from fairviews.report.privacy import FEWEST_ROWS, groups_by_cluster, pool_small
 
 __all__ = [
@@ -78,7 +77,7 @@ def cluster_map(
     if by == "cluster":
         ax = drawing.axis(ax)
         drawing.scatter(ax, report.map, report.map[by], range(report.model.n_clusters_))
-        _number_clusters(ax, report.map)
+        drawing.number_clusters(ax, report.map)
         return ax
     keys = report.map.get(by)
     if by == "group":
@@ -111,8 +110,8 @@ def view_weights(source: Any, ax: Axes | None = None) -> Axes:
 
 
 def view_agreement(source: Any, ax: Axes | None = None) -> Axes:
-    """How far two views find the same rows alike, from 0 (unrelated) to 1."""
-    table = _report(source).agreement
+    """How often two views, each alone, suggest the same cluster: from 0 (chance) to 1."""
+    table = _report(source).agreement.iloc[:-1]
     return drawing.grid(ax, table, table.map(lambda r: "n/a" if np.isnan(r) else f"{r:z.2f}"))
 
 
@@ -120,7 +119,8 @@ def balance(source: Any, ax: Axes | None = None) -> Axes:
     """Each group's share of each cluster over its overall share, against the allowed band."""
     audit = _audit(_report(source))
     fair = groups_by_cluster(audit.counts).iloc[:MOST_NAMES]
-    ax, entries = drawing.axis(ax), {}
+    ax = drawing.axis(ax)
+    entries: dict[str, Any] = {}
     layers = [("a cluster", audit.counts, 0.0, "o", BLUE)]
     if audit.min_balance is not None:
         bound = audit.min_balance
@@ -137,7 +137,7 @@ def balance(source: Any, ax: Axes | None = None) -> Axes:
         entries[name] = ax.plot(ratios.ravel(), rows, marker, color=colour, ms=4.5, alpha=0.75)[0]
     ax.axvline(1, color=GREY, lw=0.8, zorder=0)
     drawing.name_rows(ax, fair.index if len(fair) else ["(too few rows)"])
-    ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.set_xlabel("share of cluster ÷ overall share")
     drawing.legend(ax, list(entries.values()), entries, columns=1)
     return ax
@@ -156,15 +156,14 @@ def tradeoff(source: Any, ax: Axes | None = None) -> Axes:
     """Quality against `min_balance`, from assigning a sample again under each bound."""
     report = _report(source)
     bound = _audit(report).min_balance
-    names = {"kept": "rows in their nearest cluster", "nmi": "NMI with the true labels"}
+    names = {"kept": "share of rows in their nearest cluster", "nmi": "NMI with the true labels"}
     ax = drawing.curves(ax, report.tradeoff.rename(columns=names), "min_balance", marker="o", ms=4)
     if bound is not None:
         ax.axvline(bound, color=GREY, lw=0.8, zorder=0)
     if report.tradeoff.shape[1] == 1:
-        ax.set_ylabel(names["kept"])
+        ax.set_ylabel("share in their nearest cluster")
     low = report.tradeoff.min(axis=None)
     ax.set_ylim(max(low - 0.05, 0), 1.005 + (1 - low) / 20)
-    drawing.percent_axis(ax, "y")
     return ax
 
 
@@ -187,8 +186,8 @@ def confidence(source: Any, ax: Axes | None = None) -> Axes:
     ax.stairs(
         histogram / histogram.sum(), np.linspace(0, 1, len(histogram) + 1), fill=True, fc=BLUE
     )
-    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    drawing.percent_axis(ax, "y")
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(xlabel="confidence", ylabel="share of rows", xlim=(0, 1))
     return ax
 
@@ -237,43 +236,14 @@ def similarity(source: Any, view: str | None = None, ax: Axes | None = None) -> 
     ax = drawing.axis(ax)
     if has.any():
         matrix = matrices[view][np.ix_(has, has)]
-        ax.imshow(matrix, cmap=colormaps["cividis"], vmin=0, vmax=1, interpolation="none")
+        ax.imshow(matrix, cmap="cividis", vmin=0, vmax=1, interpolation="none")
     ax.set_axis_off()
     return ax
 
 
-def _number_clusters(ax: Axes, points: pd.DataFrame) -> None:
-    """Write each cluster's number on it, largest first, unless that would cover another."""
-    xy = points[["x", "y"]].to_numpy()
-    unit = xy / np.maximum(np.ptp(xy, axis=0), 1e-9)
-    clusters = points["cluster"].value_counts().index
-    scale = 1 if len(clusters) <= 20 else 0.8
-    box = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.8}
-    taken = np.empty((0, 2))
-    for cluster in clusters:
-        members = np.flatnonzero(points["cluster"] == cluster)
-        offsets = np.abs(unit[members] - np.median(unit[members], axis=0)).sum(axis=1)
-        members = members[np.argsort(offsets)[: -(-len(members) // 2)]]
-        clear = (np.abs(unit[members, None] - taken) > scale * np.array([0.075, 0.065])).any(axis=2)
-        for row in members[clear.all(axis=1)][:1]:
-            taken = np.vstack([taken, unit[row]])
-            size = "medium" if scale == 1 else "small"
-            style = {"ha": "center", "va": "center", "weight": "bold", "size": size, "bbox": box}
-            ax.text(*xy[row], str(cluster), in_layout=False, **style)
-
-
 def _pattern_names(report: Report) -> list[str]:
-    """A pattern is named by the views that it has or that it lacks, whichever are fewer."""
     views = report.model.view_names_
-
-    def name(has: Any) -> str:
-        if has.all():
-            return "all views"
-        if has.sum() <= len(has) / 2:
-            return "only " + ", ".join(compress(views, has))
-        return "no " + ", ".join(compress(views, ~has))
-
-    return [name(has) for has in report.counts.present]
+    return [pattern_name(list(compress(views, has)), views) for has in report.counts.present]
 
 
 def _model(source: Any) -> Any:

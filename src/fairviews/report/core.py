@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairviews.arrays import Floats, Ints
+from fairviews.arrays import Floats
 from fairviews.blocks import Blocks
 from fairviews.errors import InputError
 from fairviews.fairness.audit import Audit, audit_blocks
@@ -18,6 +18,7 @@ from fairviews.progress import announce
 from fairviews.report import geometry
 from fairviews.report.counts import RowCounts, count_rows, name_classes, name_patterns
 from fairviews.report.description import describe
+from fairviews.report.findings import REFIT_ROWS
 from fairviews.report.model import Model
 from fairviews.report.sample import ReportSample, sample_results
 from fairviews.report.summary import summarise
@@ -102,24 +103,25 @@ class Report:
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        """Views by views: the correlation of the similarities that each gives to pairs of rows."""
-        return geometry.agreement(self._view_similarities)
+        """Cohen's κ between the clusters that each view suggests alone, and the final ones."""
+        rows, names = self._sample.thin(2000, 20), [*self.model.view_names_, "(final)"]
+        features = self.model.stages_.preparation.apply(self._inputs.views[rows])
+        table = geometry.agreement(features, self._sample.results.labels[rows])
+        return pd.DataFrame(table, names, names)
 
     @cached_property
     def similarities(self) -> dict[str | None, Floats]:
         """Cosine similarities of rows sorted by cluster: in each view, and (under None) fused."""
-        fused = self._sample.results.embedding[self._compared]
-        matrices: dict[str | None, Floats] = {
-            None: geometry.cosines(fused, np.ones(len(fused), bool))
-        }
-        if not hasattr(self.model, "view_codes"):
-            return matrices | self._view_similarities
-        codes = self.model.view_codes(self._inputs.views[self._compared])
-        present = self._sample.results.present[self._compared]
-        return matrices | {
-            name: geometry.cosines(codes[name][has], has)
-            for name, has in zip(self.model.view_names_, present.T, strict=True)
-        }
+        rows, model = self._sample.thin(240, 3), self.model
+        views, present = self._inputs.views[rows], self._sample.results.present[rows].T
+        if hasattr(model, "view_codes"):
+            codes = model.view_codes(views).values()
+            matrices = [code[has] for code, has in zip(codes, present, strict=True)]
+        else:
+            matrices = list(model.stages_.preparation.apply(views).matrices)
+        fused = geometry.cosines(self._sample.results.embedding[rows], np.ones(len(rows), bool))
+        each = map(geometry.cosines, matrices, present)
+        return dict(zip((*model.view_names_, None), (*each, fused), strict=True))
 
     @cached_property
     def attention(self) -> pd.DataFrame | None:
@@ -157,20 +159,10 @@ class Report:
             return name_groups(results.metadata[self._audited])
         return pd.Categorical.from_codes(results.groups, list(self.model.groups_))
 
-    @cached_property
-    def _compared(self) -> Ints:
-        return self._sample.thin(240, 3)
-
-    @cached_property
-    def _view_similarities(self) -> dict[Any, Floats]:
-        features = self.model.stages_.preparation.apply(self._inputs.views[self._compared])
-        views = zip(self.model.view_names_, features.matrices, features.present.T, strict=True)
-        return {name: geometry.cosines(matrix, has) for name, matrix, has in views}
-
     def _stability(self) -> Floats | None:
         if self._rows is None:
             return None
-        rows = self._inputs.take(np.sort(self._sample.thin(1500, 20)))
+        rows = self._inputs.take(np.sort(self._sample.thin(REFIT_ROWS, 20)))
         try:
             return self.model.stability(rows.views, rows.sensitive if self.model.groups_ else None)
         except InputError:  # too few rows to fit again

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
+from matplotlib.artist import Artist, setp
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours for colour-blind readers. Past seven, the marker's shape changes too.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222")
@@ -88,7 +88,7 @@ def curves(ax: Axes | None, table: pd.DataFrame, x: str, **style: Any) -> Axes:
     if len(lines) > 1:
         legend(ax, [line for (line,) in lines], table.columns)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=table.index.dtype.kind == "i"))
-    ax.yaxis.set_major_locator(MaxNLocator(4))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.set_xlabel(x)
     return ax
 
@@ -104,8 +104,10 @@ def grid(ax: Axes | None, table: pd.DataFrame, cells: pd.DataFrame) -> Axes:
     step = -(-table.shape[1] // 12)
     names = [label(name, 16, 1) for name in table.columns[::step]]
     slanted = sum(len(name) + 1 for name in names) > 40 or max(map(len, names)) * len(names) > 30
-    slant = {"rotation": 45 if len(names) < 8 else 90, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(0, table.shape[1], step), names, **TEXT, **(slant if slanted else {}))
+    ax.set_xticks(range(0, table.shape[1], step), names, **TEXT)
+    if slanted:
+        angle = 45 if len(names) < 8 else 60
+        setp(ax.get_xticklabels(), rotation=angle, ha="right", rotation_mode="anchor")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     longest = max((len(cell) for cell in cells.to_numpy().flat), default=0)
@@ -125,7 +127,7 @@ def scatter(ax: Axes, points: pd.DataFrame, keys: pd.Series, shown: Sequence[Any
 
     def dots(rows: pd.Series, colour: str, marker: str, order: int) -> Artist:
         x, y = points[["x", "y"]].to_numpy()[rows].T
-        return ax.plot(x, y, marker, color=colour, ms=3.2, mew=0, alpha=0.85, zorder=order)[0]
+        return ax.plot(x, y, marker, color=colour, ms=3.6, mew=0, alpha=0.85, zorder=order)[0]
 
     codes = pd.Index(shown).get_indexer(keys)
     styles = len(COLOURS) * len(MARKERS)
@@ -140,5 +142,30 @@ def scatter(ax: Axes, points: pd.DataFrame, keys: pd.Series, shown: Sequence[Any
     return handles
 
 
-def percent_axis(ax: Axes, which: str) -> None:
-    getattr(ax, f"{which}axis").set_major_formatter(PercentFormatter(1))
+def number_clusters(ax: Axes, points: pd.DataFrame) -> None:
+    """Write each cluster's number on it, largest first, unless that would cover another."""
+    xy = points[["x", "y"]].to_numpy()
+    span = np.maximum(np.ptp(xy, axis=0), 1e-9)
+    unit = xy / span
+    labels, clusters = points["cluster"].to_numpy(), points["cluster"].value_counts().index
+    size, room = ("medium", [0.075, 0.065]) if len(clusters) <= 20 else ("small", [0.06, 0.05])
+    box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": GREY, "lw": 0.5, "alpha": 0.9}
+    style: dict[str, Any] = {"ha": "center", "va": "center", "weight": "bold", "size": size}
+    taken = np.empty((0, 2))
+    for cluster in clusters:
+        spots = unit[labels == cluster]
+        offsets = np.abs(spots - np.median(spots, axis=0)).sum(axis=1)
+        spots = spots[offsets.argsort()[: -(-len(spots) // 2)]]
+        tight = np.median(offsets) < 0.025
+        if tight:  # the number would hide it, so it goes just above or below
+            spots = spots[0] + np.array([[0, 0.7], [0, -0.8]]) * room
+        clear = (np.abs(spots[:, None] - taken) > room).any(axis=2).all(axis=1)
+        if tight:
+            clear &= (
+                (np.abs(spots[:, None] - unit) > np.multiply(room, 0.45)).any(axis=2).all(axis=1)
+            )
+        for spot in spots[clear][:1]:
+            taken = np.vstack([taken, spot])
+            x, y = spot * span
+            ax.text(x, y, str(cluster), in_layout=False, bbox=None if tight else box, **style)
+    ax.margins(0.05, 0.07)

@@ -10,8 +10,10 @@ from fairviews.report.privacy import FEWEST_ROWS
 
 # Mean Jaccard indexes, by the usual rule of thumb for resampled clusters.
 STABLE, UNSTABLE = 0.75, 0.6
+REFIT_ROWS = 1_200  # stability is measured on about this many rows, at most
 MANY_DOUBTFUL = 0.2
 MANY_MOVED = 0.1
+UNRELATED = 0.1
 UNEVEN = 0.8  # the four-fifths rule
 
 Summary = dict[str, Any]
@@ -34,8 +36,9 @@ def findings(summary: Summary) -> list[str]:
         which = {0: "No cluster is", len(clusters): "Every cluster is"}.get(
             stable, f"{stable} of the {len(clusters)} clusters {'is' if stable == 1 else 'are'}"
         )
+        part = "part of the rows" if summary["rows"] < 2 * REFIT_ROWS else "small samples"
         sentences.append(
-            f"{which} stable when the model is refitted on part of the rows "
+            f"{which} stable when the model is refitted on {part} "
             f"(mean stability {stability.mean():.2f} out of 1)."
         )
     if summary["fairness"]:
@@ -43,7 +46,7 @@ def findings(summary: Summary) -> list[str]:
     if scores := summary["scores"]:
         sentences.append(
             f"The clusters match the true labels on {percent(scores['acc'])} of the labelled rows "
-            f"(NMI {scores['nmi']:.2f}, ARI {scores['ari']:.2f})."
+            f"(NMI {scores['nmi']:.3f}, ARI {scores['ari']:.3f})."
         )
     return sentences
 
@@ -99,6 +102,8 @@ def _cautions(summary: Summary, fitted_with_groups: bool) -> Iterator[str]:
         )
     if (doubtful := summary["confidence"]["doubtful"]) > MANY_DOUBTFUL:
         yield f"{percent(doubtful)} of the rows have a confidence under 0.5."
+    if (scores := summary["scores"]) and max(scores["ari"], scores["nmi"]) < UNRELATED:
+        yield "The clusters have little to do with the true labels."
     if tiny := [cluster for cluster in clusters if cluster["rows"] < FEWEST_ROWS]:
         yield f"{_named(tiny)} got fewer than {FEWEST_ROWS} rows, which may be mere outliers."
 
@@ -130,6 +135,14 @@ def _named(clusters: Sequence[Summary]) -> str:
     if len(clusters) > 8:
         return f"{len(clusters)} clusters"
     return f"Clusters {', '.join(others)} and {last}" if others else f"Cluster {last}"
+
+
+def pattern_name(had: Sequence[str], views: Sequence[str]) -> str:
+    """A pattern is named by the views that it has or that it lacks, whichever are fewer."""
+    lacked = [view for view in views if view not in had]
+    if not lacked:
+        return "all views"
+    return f"only {', '.join(had)}" if len(had) <= len(lacked) else f"all but {', '.join(lacked)}"
 
 
 def count(number: int, noun: str) -> str:

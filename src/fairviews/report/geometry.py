@@ -1,15 +1,16 @@
-"""Where a few hundred rows lie: on a map, and beside one another in each view."""
+"""Where sampled rows lie: on a map, and beside one another in each view."""
 
-from collections.abc import Mapping
+from itertools import combinations_with_replacement
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from fairviews.arrays import Bools, Floats
+from fairviews.arrays import Bools, Features, Floats, Ints
+from fairviews.neighbours import squared_distances
 
-FEWEST_PAIRS = 45  # ten rows
+FEWEST_SHARED = 10
 
 
 def map_positions(embedding: Floats) -> Floats:
@@ -40,8 +41,32 @@ def cosines(observed: Floats, has: Bools) -> Floats:
     return similarity
 
 
-def agreement(similarities: Mapping[str, Floats]) -> pd.DataFrame:
-    """For two views, the correlation of their similarities over the pairs of rows in both."""
-    pairs = np.triu_indices(len(next(iter(similarities.values()))), 1)
-    table = pd.DataFrame({name: matrix[pairs] for name, matrix in similarities.items()})
-    return table.corr(min_periods=FEWEST_PAIRS)
+def nearest_alone(observed: Floats, labels: Ints) -> Ints:
+    """Each row's nearest cluster mean in one view, with the row itself left out of the means."""
+    clusters, own, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    members = sparse.eye_array(len(clusters), format="csr")[own]
+    distances = squared_distances(observed, members.T @ observed / sizes[:, None])
+    cells, size = (np.arange(len(own)), own), sizes[own]
+    stretch = (size / np.maximum(size - 1, 1)) ** 2
+    distances[cells] = np.where(size > 1, distances[cells] * stretch, np.inf)
+    return clusters[distances.argmin(axis=1)]
+
+
+def agreement(features: Features, labels: Ints) -> Floats:
+    """Cohen's κ between the clusters that each view suggests alone; `labels` come last.
+
+    κ = (p − chance) / (1 − chance), where p is the share of their common rows on which two agree.
+    """
+    votes = np.full((len(features.matrices) + 1, len(labels)), -1)
+    votes[-1] = labels
+    for view, has in enumerate(features.present.T):
+        if has.any():
+            votes[view, has] = nearest_alone(features.matrices[view], labels[has])
+    table = np.full((len(votes), len(votes)), np.nan)
+    for a, b in combinations_with_replacement(range(len(votes)), 2):
+        pair = votes[[a, b]][:, (votes[a] >= 0) & (votes[b] >= 0)]
+        if (n := pair.shape[1]) >= FEWEST_SHARED:
+            first, second = (np.bincount(vote, minlength=labels.max() + 1) / n for vote in pair)
+            if (chance := first @ second) < 1:
+                table[a, b] = table[b, a] = (np.mean(pair[0] == pair[1]) - chance) / (1 - chance)
+    return table

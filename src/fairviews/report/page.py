@@ -16,6 +16,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import style
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from fairviews import __version__, plot
 from fairviews.fairness.groups import BLANK
@@ -48,21 +49,17 @@ def render(report: Report) -> str:
     )
     environment.filters |= {"percent": findings.percent, "whole": "{:,}".format}
     environment.filters |= {"counted": findings.count, "two": "{:.2f}".format}
+    environment.filters["pattern"] = partial(findings.pattern_name, views=report.model.view_names_)
     descriptions = defaultdict(list)
     for row in report.describe().to_dict("records"):
         descriptions[row["cluster"]].append(row | _in_units(row))
-    left_out = defaultdict(list)
-    for entry in summary["left_out"]:
-        left_out[entry["view"], without_ids(entry["why"])].append(entry["column"])
-    told = set(report.model.stages_.preparation.notes())
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         pictures = _pictures(report)
     return environment.get_template("page.html").render(
         summary,
         descriptions=descriptions,
-        left_out=left_out,
-        notes=[without_ids(note) for note in summary["notes"] if note not in told],
+        notes=[without_ids(note) for note in summary["notes"]],
         pictures=pictures,
         shares=None if report.audit is None else groups_by_cluster(report.audit.counts),
         map_rows=len(report.map),
@@ -78,12 +75,12 @@ def render(report: Report) -> str:
 def _pictures(report: Report) -> dict[str, Any]:
     """The pictures that apply to this report, by name."""
     summary, model = report.summary, report.model
-    n_views, n_clusters = len(model.view_names_), model.n_clusters_
+    n_views = len(model.view_names_)
 
     def draw(function: Callable[..., Any], height: float = 2.6, **options: Any) -> str:
         return _svg(partial(function, report, **options), WIDTH, height)
 
-    def draw_map(by: str) -> str:
+    def draw_map(by: Any) -> str:
         return _svg(partial(plot.cluster_map, report, by), WIDTH, WIDTH, framed=False)
 
     def tall(rows: int, each: float = 0.3, rest: float = 1.2) -> float:
@@ -108,8 +105,8 @@ def _pictures(report: Report) -> dict[str, Any]:
     if report.attention is not None:
         pictures["attention"] = draw(plot.attention, tall(n_views, rest=0.8))
     if summary["scores"] and summary["scores"]["rows"] >= FEWEST_ROWS:
-        n_classes = min(len(summary["scores"]["classes"]), 2 * n_clusters)
-        pictures["confusion"] = draw(plot.confusion, tall(n_classes, 0.16, 1.6))
+        n_classes = len(summary["scores"]["classes"])
+        pictures["confusion"] = draw(plot.confusion, min(tall(n_classes, 0.2, 1.5), 4.4))
     heaviest = np.sort(np.argsort(-model.view_weights_, kind="stable")[:MOST_SIMILARITIES])
     pictures["similarity"] = {
         view: _svg(partial(plot.similarity, report, view), 2, 2, framed=False)
@@ -122,10 +119,12 @@ def _svg(draw: Callable[..., Any], width: float, height: float, framed: bool = T
     """A picture as a data address. One with no ticks fills its figure; a legend adds to that."""
     figure = Figure((width, height), layout="constrained" if framed else None)
     ax = draw(ax=figure.add_subplot() if framed else figure.add_axes((0, 0, 1, 1)))
-    box = "tight" if not framed and ax.get_legend() else None
+    legend = None if framed else ax.get_legend()
+    box = legend and Bbox.union([figure.bbox, legend.get_window_extent()])
+    box = box and box.transformed(figure.dpi_scale_trans.inverted())
     file = BytesIO()
     blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    figure.savefig(file, format="svg", metadata=blank, bbox_inches=box, pad_inches=0.02)
+    figure.savefig(file, format="svg", metadata=blank, bbox_inches=box)
     return "data:image/svg+xml;base64," + b64encode(file.getvalue()).decode()
 
 
@@ -138,7 +137,8 @@ def _in_units(row: dict[Any, Any]) -> dict[str, str]:
         texts = [findings.percent(round(value, 9)) for value in values]
     else:
         size, gap = max(map(abs, values)), abs(values[0] - values[1])
-        places = int(np.clip(1 - np.floor(np.log10(gap or 1)), 0, 8))
+        step = min(size / 100, gap / 10) or 1
+        places = int(np.clip(-np.floor(np.log10(step)), 0, 8))
         plain = 1e-4 < size < 1e12 or not size
         texts = [f"{value:z,.{places}f}" if plain else f"{value:.3g}" for value in values]
     return dict(zip(("mean", "others"), texts, strict=True))
@@ -149,7 +149,7 @@ def _run(report: Report) -> dict[str, str | None]:
     parameters = report.model.get_params()
     seed = parameters["random_state"]
     # Other values, such as an index of columns or a callback, do not print in a line.
-    plain = int | float | str | dict | list | None
+    plain = int, float, str, dict, list, type(None)
     settings = ", ".join(
         f"{name}={value!r}"
         for name, value in parameters.items()
