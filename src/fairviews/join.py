@@ -56,6 +56,8 @@ def locate(ids: pd.Index, index: pd.Index, name: str, must_overlap: bool = True)
 def id_keys(ids: Text) -> Text:
     """A key that is equal for IDs that match, and for those that nearly do."""
     text = folded(pc.fill_null(to_text(ids), ""))
+    if pc.any(pc.ends_with(text, ".0")).as_py():  # whole numbers that were once floats
+        text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
     chunks = [_skeletons(text[start : start + _CHUNK]) for start in range(0, len(text), _CHUNK)]
     return pa.chunked_array(chunks, TEXT)
 

@@ -38,7 +38,7 @@ def test_the_union_agrees_with_sets_whatever_the_order_of_later_tables(numbers, 
 @given(st.lists(st.text("aXx01 .-", max_size=7), max_size=8))
 def test_keys_agree_with_regular_expressions(ids):
     def key(id):
-        id = re.sub(r"^x(?=\d)", "", id.strip().lower())
+        id = re.sub(r"^x(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", id.strip().lower()))
         id = re.sub(r"(?<=\d)\W(?=\d)", "_", id)
         return re.sub(r"\W", "", re.sub(r"(?<!\d)0+(?=\d)", "", id)).replace("_", "-")
 
@@ -59,7 +59,14 @@ def test_ids_that_one_table_tells_apart_are_never_merged():
 
 @pytest.mark.parametrize(
     ("one", "two"),
-    [("TCGA-2F-01", "TCGA.2F.01"), ("007", "7"), ("s 1", "s1"), ("12-a", "X12.a"), ("1-2", "1_2")],
+    [
+        ("TCGA-2F-01", "TCGA.2F.01"),
+        ("007", "7"),
+        ("s 1", "s1"),
+        ("12-a", "X12.a"),
+        ("1-2", "1_2"),
+        ("5.0", "5"),
+    ],
 )
 def test_one_near_miss_among_matches_is_refused(one, two):
     with pytest.raises(InputError, match=re.escape(f"t0 has the ID {one!r} and t1 has {two!r}")):

@@ -52,16 +52,38 @@ def test_tables_that_do_not_fit_together_are_refused(write, other, message):
     [
         ("customer,x\n", "customer,y\n", str),
         ("customer,x\n", "client,y\n", "c{}".format),
+        ("customer,x\n", "client,y\n", str),
         ("", "", "c{}".format),
         ("PatientID,x\n", "patient_id,y\n", str),
         (",x\n", ",y\n", str),
     ],
 )
 def test_a_shared_key_is_found_whatever_its_name(write, one, two, spell):
-    rows = [f"{spell(row)},{row * 7 % 10}.5\n" for row in range(6)]
+    rows = [f"{spell(row)},{row * 7 % 10}.5\n" for row in range(24)]
     views = read(write("a.csv", one + "".join(rows)), write("b.csv", two + "".join(rows[::-1])))
-    assert views.ids.tolist() == [spell(row) for row in range(6)]
+    assert views.ids.tolist() == [spell(row) for row in range(24)]
     assert values(views, "a") == values(views, "b")
+
+
+def test_a_shared_key_need_not_come_first(write):
+    rows = [f"{row}.5,c{row}\n" for row in range(6)]
+    views = read(
+        write("a.csv", "x,who\n" + "".join(rows)), write("b.csv", "y,who\n" + "".join(rows[::-1]))
+    )
+    assert values(views, "a") == values(views, "b")
+
+
+@pytest.mark.parametrize("n_rows", [6, 40])
+def test_counts_and_ranks_under_the_same_names_are_no_key(write, n_rows):
+    rng = np.random.default_rng(0)
+    for draw in (lambda: rng.integers(0, 200, (n_rows, 3)), lambda: rng.random((40, 3)).argsort(0)):
+        tables = [pd.DataFrame(draw()).add_prefix("x").to_csv(index=False) for _ in "ab"]
+        assert not read(map(write, ("a.csv", "b.csv"), tables)).has_ids
+
+
+def test_a_key_with_many_repeats_is_refused_and_not_passed_over(write):
+    with pytest.raises(InputError, match="'s1' twice"):
+        read(write("a.csv", "sample,x\ns1,1\ns1,2\n"), write("b.csv", "sample,y\ns1,1\ns2,2\n"))
 
 
 def test_the_id_column_can_be_named_or_denied(write):
@@ -107,6 +129,18 @@ def test_transpose_drops_annotation_columns_and_spares_an_upright_table(write):
     assert views.columns("p").tolist() == ["akt-1", "akt-2"]
     assert (values(views, "p"), values(views, "a")) == ([1, 2, -1], [1, 2, 3])
     assert "--transpose" in read(write("p.csv", text)).notes[0]
+
+
+def test_a_models_features_in_the_first_column_turn_a_table(write):
+    views = read(write("g.txt", "\ts1\nTP53\t3\nEGFR\t6\n"), features=["EGFR", "TP53"])
+    assert views.observed("g").to_dict("index") == {"s1": {"TP53": 3, "EGFR": 6}}
+
+
+@pytest.mark.parametrize("header", ["x1,x2,x3", "id,1,2", "id,5,7"])
+def test_numbered_columns_are_not_taken_for_numbered_rows(write, header):
+    rows = "".join(f"{row},0.5,{row}.5\n" for row in range(1, 9))
+    views = read(write("a.csv", f"{header}\n{rows}"), write("b.csv", "id,y,z\n" + rows))
+    assert len(views) == 8
 
 
 def test_two_files_with_the_same_header_and_no_shared_id_suggest_transposing(write):

@@ -93,7 +93,7 @@ def read(
         for source in _read_file(file, name, roles, turn, header, decimal):
             sources.append((name, _as_metadata(source) if place >= len(files) else source))
             asked.append(turn and not source.is_variable and source.ids is None)
-    return assemble(orient(_distinguish(sources), asked), roles)
+    return assemble(orient(_distinguish(sources), asked, roles.features), roles)
 
 
 def view_names(files: Sequence[Path]) -> list[str]:

@@ -47,6 +47,8 @@ def assemble(
     notes = [_describe(source) for source in sources] + notes
     notes += [f"{s.origin} is left out: {', '.join(s.notes) or 'it is ignored'}." for s in skipped]
     ids, places = _line_up(parts, notes, must_overlap=whole and not roles.features)
+    if whole and not len(ids):
+        raise InputError(f"{listing(source.origin for source in sources)}: there are no rows.")
     tables, rows, columns = {}, {}, {}
     for part, place in zip(parts, places, strict=True):
         if part.source.present is not None:

@@ -59,11 +59,11 @@ def read_delimited(path: Path, name: str, header: bool | None, decimal: str | No
                 limits.check_bytes(path, size)
     layout = find_layout(path, header=header, decimal=decimal)
     width = len(layout.header.names)
-    table = layout.header.apply(pa.table([pa.array([], TEXT)] * width, [""] * width))
+    table = layout.header.apply(path.name, pa.table([pa.array([], TEXT)] * width, [""] * width))
     if layout.has_rows:
         with _parser(path, layout, 2**22) as arguments:
             table = _tidy(path, layout, pyarrow.csv.read_csv(*arguments))
-    limits.check_shape(path.name, *table.shape)
+    limits.check_shape(path.name, table.shape)
     return Source(name, path.name, table, layout.decimal, notes=(layout.describe(),))
 
 
@@ -82,7 +82,7 @@ def find_layout(path: Path, header: bool | None = None, decimal: str | None = No
         if size > _GRID_CHARS and len(lines) >= 10:
             break
     delimiter = _delimiter(path, lines)
-    limits.check_shape(path.name, 0, max((line.count(delimiter) for line in lines), default=0))
+    limits.check_shape(path.name, (0, max((line.count(delimiter) for line in lines), default=0)))
     reader = csv.reader(lines, delimiter=delimiter)
     grid, ends = [], [0]
     for row in reader:
@@ -148,6 +148,8 @@ def _delimiter(path: Path, lines: list[str]) -> str:
     is_named = {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}
     if is_named or not re.search(r"\d +-?\d", sample):  # spaces are mostly within words
         allowed.remove(" ")
+    if re.fullmatch(r"[^,;\t|\n]+\n(-?\d+(,\d+)?\r?\n)+[-\d,\r]*", sample):
+        return ";"  # one named column, perhaps with decimal commas
     dialect = clevercsv.Detector().detect(sample, delimiters=allowed)
     return dialect.delimiter if dialect and dialect.delimiter in allowed else ","
 
@@ -159,7 +161,7 @@ def _parser(path: Path, layout: Layout, block_bytes: int) -> Iterator[tuple[Any,
     ragged = []
 
     def on_ragged_row(row: Any) -> str:
-        if not row.text.strip(layout.delimiter + " \t\x1a") or row.text.startswith("#"):
+        if not row.text.strip(layout.delimiter + " \t\x1a") or row.text[:2] in ("# ", "##"):
             return "skip"
         ragged.append(row)
         return "error"
@@ -193,7 +195,8 @@ def _parser(path: Path, layout: Layout, block_bytes: int) -> Iterator[tuple[Any,
                 "extra delimiter or quote, or remove the row."
             ) from error
         raise InputError(
-            f"{path.name} cannot be read as a table ({layout.describe()}): {error}"
+            f"{path.name} cannot be read as a table ({layout.describe()}): {error}. "
+            "Save it again, as CSV in UTF-8."
         ) from error
 
 
@@ -201,4 +204,4 @@ def _tidy(path: Path, layout: Layout, table: pa.Table) -> pa.Table:
     last = table.column(table.num_columns - 1)[-1].as_py() if len(table) else None
     if last and last.endswith(("\n", "\r")) and layout.delimiter in last:
         raise InputError(f"{path.name}: the quote before {last[:40]!r} is never closed.")
-    return layout.header.apply(table)
+    return layout.header.apply(path.name, table)

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairviews.arrays import Floats
-from fairviews.cells import TEXT, bare, number_shape, parse_numbers, where
+from fairviews.arrays import Bools, Floats
+from fairviews.cells import TEXT, bare, is_blank, number_shape, parse_numbers, where
 from fairviews.errors import InputError
 from fairviews.readers.identity import names_ids
 from fairviews.readers.sources import ROW_NAMES
@@ -26,8 +26,11 @@ class Header:
     names: tuple[str | None, ...]
     remarks: tuple[str, ...]
 
-    def apply(self, body: pa.Table) -> pa.Table:
+    def apply(self, origin: str, body: pa.Table) -> pa.Table:
         """The rows below the header, with their columns named and the margins dropped."""
+        for column, name in enumerate(self.names):
+            if name is None and not is_blank(body.column(column)).all():
+                raise InputError(f"{origin}: column {column + 1} has values, but no name. Name it.")
         kept = [column for column, name in enumerate(self.names) if name is not None]
         return body.select(kept).rename_columns([self.names[column] for column in kept])
 
@@ -49,7 +52,8 @@ def find_header(origin: str, grid: list[list[str]], header: bool | None) -> Head
         numbered = tuple(f"column_{number + 1}" for number in range(len(rows[top])))
         return Header(places[top], numbered, (*remarks, "no header"))
     body = [row for row in rows[top + 1 :] if len(row) == width]
-    cells = rows[top]
+    cells = [rows[top][0].removeprefix("# "), *rows[top][1:]]  # as numpy.savetxt writes it
+    cells = cells[1:] if cells[0] == "#" and len(cells) > width else cells
     if body and len(cells) == width - 1:  # row names, unless each row ends with a delimiter
         cells = ["", *cells] if any(row[-1] for row in body) else [*cells, ""]
     if body and not any(cells[width:]):
@@ -85,41 +89,55 @@ def _first_row(
     wide = np.array([len(row) >= width - 1 and any(row[1:] or [width <= 2]) for row in rows])
     wide &= counts >= counts[fits].max() // 2
     if not numeric.any():
-        unnamed = np.array([not row[0] or len(row) < width for row in rows]) & (counts == width - 1)
-        top = int((full | (unnamed & np.array([" " not in row[0] for row in rows]))).argmax())
-        below = [row for row in rows[top + 1 :] if len(row) == width and row != rows[top]]
-        recurs = any(a and a == b for row in below for a, b in zip(rows[top], row, strict=False))
-        return top, not recurs if header is None else header
+        top, named = _first_row_of_words(rows, width, full)
+        return top, named if header is None else header
     data = fits & full & numbers[:, numeric].any(axis=1)
     first = int(data.argmax()) if data.any() else int(lower[0])
     worded = 2 * words[:, numeric].sum(axis=1) >= numeric.sum()
     short = np.array([len(row) == width - 1 for row in rows])
+    phrase = (counts == 1) & np.array([" " in row[0] for row in rows])
     above = [row for row in range(first) if wide[row] and (worded[row] or short[row])]
     if above and header is not False:
-        # Of several rows of words, the header is the fullest that is no comment.
-        top = min(above, key=lambda row: (rows[row][0][:1] == "#", -min(counts[row], width), row))
-        if counts[top] > 1 or " " not in rows[top][0] or width == 1:
+        # Of several rows of words, the header is the fullest that is no comment or phrase.
+        top = min(
+            above,
+            key=lambda row: (rows[row][0][:1] == "#", -min(counts[row], width), phrase[row], row),
+        )
+        if not phrase[top] or width == 1:
             return top, True
     if header is None:
+        # A blank above a column of row names, beside a full row, is a header's corner.
+        has_row_names = bool(words[first + 1 :, 0].all() and words[:, 0].any())
+        header = has_row_names and not rows[first][0] and int(counts[first]) == width - 1
         others = values[first + 1 :][fits[first + 1 :]][:, numeric]
-        is_unnamed = not rows[first][0] and not numeric[0] and bool(words[first + 1 :, 0].all())
-        header = (
-            is_unnamed and counts[first] == width - 1 and words[:, 0].any()
-        ) or _numbers_are_names(
+        header = header or _numbers_are_names(
             origin, rows[first][0], values[first, numeric], words[first, numeric].sum(), others
         )
     if header:
         return first, True
-    is_title = ((counts == 1) & np.array([" " in row[0] for row in rows])) | ~fits
-    return int(is_title[: first + 1].argmin()), False
+    return int((phrase | ~fits)[: first + 1].argmin()), False
+
+
+def _first_row_of_words(rows: list[list[str]], width: int, full: Bools) -> tuple[int, bool]:
+    """As `_first_row`, for a table without numbers: a header's words do not recur below it."""
+    top = int(full.argmax())
+    if names_ids(rows[top][0]):
+        return top, True
+    if top and not any(" " in cell for cell in rows[top - 1]):
+        top -= sum(map(bool, rows[top - 1])) == width - 1  # it leaves the row names unnamed
+    below = [row for row in rows[top + 1 :] if len(row) == width and row != rows[top]]
+    votes = 0
+    for name, cells in zip(rows[top], zip(*below, strict=True), strict=False):
+        votes += 1 if name and name in cells else -(len(set(cells)) < len(cells))
+    return top, votes <= 0 or len(rows[top]) < width
 
 
 def _numbers_are_names(origin: str, corner: str, row: Floats, n_words: int, others: Floats) -> bool:
     """Whether a first row with numbers is a header: years, wavelengths, or 0, 1, 2..."""
-    known = ~np.isnan(row)
+    known = np.isfinite(row)
     row, others = row[known], others[:, known]
     steps = np.diff(row)
-    whole = bool((row % 1 == 0).all()) and len(set(row)) == len(row)
+    whole = not np.modf(row)[0].any() and len(set(row)) == len(row)
     ordered = bool((steps > 0).all() or (steps < 0).all())
     if n_words and not (whole or n_words >= len(row) or (ordered and len(row) > 3)):
         raise InputError(
@@ -131,7 +149,7 @@ def _numbers_are_names(origin: str, corner: str, row: Floats, n_words: int, othe
     if len(row) < 2 or not len(others) or (np.diff(others, axis=1) == steps).all():
         return False
     if whole and (steps == steps[0]).all() and steps[0] > 0:
-        unlike = (others % 1 > 0).any() or (np.abs(others - row) > 100).all()
+        unlike = (np.abs(np.modf(others)[0]) > 0).any() or (np.abs(others - row) > 100).all()
         if len(row) > 3 or (unlike and (steps[0] == 1 or len(row) > 2)):
             return True
     return (

@@ -29,8 +29,9 @@ def check_bytes(path: Path, unpacked: int, packed: int | None = None) -> None:
         )
 
 
-def check_shape(origin: str, rows: int, columns: int, cells: int | None = None) -> None:
+def check_shape(origin: str, shape: tuple[int, int], cells: int | None = None) -> None:
     """Refuse a table that is too large. `cells` counts the stored values of a sparse one."""
+    rows, columns = shape
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),

@@ -24,8 +24,8 @@ def from_mudata(mdata: Any) -> Views:
 
 
 def read_h5mu(path: Path, ignore: Sequence[str]) -> list[Source]:
-    mudata = require("mudata", "mudata")
     limits.check_hdf5(path)
+    mudata = require("mudata", "mudata")
     with warnings.catch_warnings(action="ignore"):  # of the library's own coming changes
         return _sources(mudata.read_h5mu(path), path.name, ignore)
 
@@ -37,7 +37,7 @@ def _sources(mdata: Any, origin: str, ignore: Sequence[str]) -> list[Source]:
         if name in ignore or matrix is None:
             sources.append(Source(name, place, None, notes=("it has no X",) * (matrix is None)))
             continue
-        limits.check_shape(place, *matrix.shape, getattr(matrix, "nnz", None))
+        limits.check_shape(place, matrix.shape, getattr(matrix, "nnz", None))
         matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
         ids, columns = modality.obs_names, modality.var_names
         if sparse.issparse(matrix):

@@ -17,7 +17,7 @@ from fairviews.readers.sources import ROW_NAMES, Source
 def read_parquet(path: Path, name: str) -> Source:
     """A whole file, within the size limits."""
     dataset, (n_rows, cells, packed) = _open(path), measure(path)
-    limits.check_shape(path.name, n_rows, len(dataset.schema), cells)
+    limits.check_shape(path.name, (n_rows, len(dataset.schema)), cells)
     # Runs and dictionaries pack so well that the stated sizes alone do not bound the memory.
     limits.check_bytes(path, max(cells, sum(g.total_byte_size for g in _groups(dataset))), packed)
     table = _tidy(path, dataset.to_table(), 0, n_rows)

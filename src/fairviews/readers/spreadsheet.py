@@ -24,9 +24,12 @@ def read_workbook(
     """The visible sheets, but those in `ignore`. Of several, each names its view."""
     limits.check_zip(path)
     _check_extent(path)
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+    with CalamineWorkbook.from_path(path) as book:
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        grids = {sheet: book.get_sheet_by_name(sheet).to_python() for sheet in shown}
+        grids = {
+            sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
+            for sheet in shown
+        }
     grids = {sheet: grid for sheet, grid in grids.items() if grid}
     if not grids:
         raise InputError(f"{path.name} is empty.")
@@ -52,7 +55,7 @@ def read_workbook(
             pa.array([_text(row[column], mark) or None for row in body], TEXT)
             for column in range(len(found.names))
         ]
-        table = found.apply(pa.table(columns, [""] * len(columns)))
+        table = found.apply(origin, pa.table(columns, [""] * len(columns)))
         sources.append(Source(view, origin, table, mark, notes=("a sheet", *found.remarks)))
     return sources
 

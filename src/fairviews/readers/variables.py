@@ -128,7 +128,7 @@ def _sort(
     for key, matrix in matrices.items():
         if matrix.ndim > 2:
             raise InputError(f"{path.name} has shape {matrix.shape}, not rows by columns.")
-        limits.check_shape(f"{path.name}: {key}", *matrix.shape, getattr(matrix, "nnz", None))
+        limits.check_shape(f"{path.name}: {key}", matrix.shape, getattr(matrix, "nnz", None))
     n_rows = _count_rows(path, matrices, described, transpose)
     turned = {key for key, m in matrices.items() if m.shape[0] != n_rows}
     if transpose or (turned and all(m.shape[1] == n_rows for m in matrices.values())):
