@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,17 @@ def test_a_method_that_fails_is_listed_and_the_others_finish(run, sets):
     assert outcome.status == 0
     assert "on blobs: not run on more than max_rows=10" in outcome.out
     assert pd.read_csv("out/results.csv")["nmi"].notna().tolist() == [True, True, False, False]
+
+
+def test_a_benchmark_in_which_nothing_works_fails(refused, sets):
+    assert "min_balance" in refused("benchmark --folder sets --method default:min_balance=7 -o out")
+
+
+def test_a_network_stopped_halfway_is_no_result(run, sets, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch.Tensor, "backward", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert run(f"{LINE} --method fimvc-da").status == 130
+    assert pd.read_csv("out/runs.csv")["method"].tolist() == ["concat", "concat"]
 
 
 def test_bad_benchmarks_are_refused_before_any_fit(refused, sets, fits):

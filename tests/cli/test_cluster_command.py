@@ -148,14 +148,6 @@ def test_an_interrupted_run_leaves_the_old_results_whole(run, monkeypatch, stop)
     assert contents("out") == dict.fromkeys(RESULTS, b"old")
 
 
-def test_a_network_stopped_halfway_does_not_replace_results(run, monkeypatch):
-    Path("out").mkdir()
-    Path("out/clusters.csv").write_text("old")
-    monkeypatch.setattr(fairviews.MultiViewClustering, "stop_reason_", "interrupted", raising=False)
-    assert run(f"{FILES} -k 2 -o out --overwrite").status == 130
-    assert contents("out") == {"clusters.csv": b"old"}
-
-
 def test_inspect_shows_views_overlap_and_what_is_left_out(run):
     pd.read_csv("rna.csv", dtype=str).assign(batch="1").to_csv("rna.csv", index=False)
     outcome = run("inspect rna.csv protein.csv --metadata about.csv --sensitive sex")

@@ -2,13 +2,13 @@
 
 import io
 import shlex
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from fairviews.cli.commands import app
+from fairviews.cli.destination import on_stop
 from fairviews.errors import InputError, MissingExtraError
 
 
@@ -17,10 +17,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack the user's letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    # An exception, unlike the default action, lets drafts and temporary files be removed.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with warnings.catch_warnings():
+        # SystemExit lets drafts be removed. KeyboardInterrupt would only end a network's training,
+        # and the half-trained result would then replace whole ones, or enter a benchmark.
+        with on_stop(lambda number, _: sys.exit(128 + number)), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
             app(arguments, prog_name="fairviews", obj=shlex.join(["fairviews", *arguments]))
     except (InputError, MissingExtraError) as error:
@@ -29,8 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error), 1)
     except MemoryError:
         _fail("There is not enough memory for this input.", 1)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _tell(message: str) -> None:

@@ -44,6 +44,8 @@ def run_benchmark(
         sets = _load(study.sets, folder)
         runs = grid.plan(sets, list(methods.values()), study.rates, study.per, seeds)
         results = _resume(runs if study.kind == "scores" else [], out / LOG)
+        if len(results) and results["error"].notna().all():
+            raise InputError(f"Every run failed. The first said: {results['error'][0]}")
         with matplotlib.style.context(figures.STYLE):  # type: ignore[arg-type]
             if study.kind == "scores":
                 text = tables.results_table(results, study.measures) + _failures(results)

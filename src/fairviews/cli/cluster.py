@@ -85,9 +85,6 @@ def fit_and_write(job: Job, model: Any) -> dict[str, Any]:
         job.reading.open(scheduler=job.scheduler, sensitive=job.sensitive, labels=job.labels) as X,
     ):
         model.fit(X, sensitive_features=sensitive)
-        stopped = getattr(model, "stop_reason_", None) == "interrupted"
-        if stopped and any((job.out / name).exists() for name in RESULTS):
-            raise KeyboardInterrupt  # a network trained halfway never replaces whole results
         announce("Writing the clusters")
         lines = partial(clusters_block, views=model.view_names_)
         write_blocks(draft / "clusters.csv", model.results_.map(lines))

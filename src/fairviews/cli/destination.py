@@ -5,18 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fairviews.errors import InputError
 
 
 @contextmanager
 def drafting(
-    folder: Path, names: Sequence[str], *, overwrite: bool, inputs: Iterable[Path] = ()
+    folder: Path, names: Sequence[str], *, overwrite: bool, inputs: Sequence[Path] = ()
 ) -> Iterator[Path]:
     """Yield a draft folder. Its files `names` move into `folder` if the block ends well."""
-    check_targets([folder / name for name in names], overwrite, inputs)
+    targets = [folder / name for name in names]
     with ExitStack() as cleanup:
         try:
+            check_targets(targets, overwrite, inputs)
             for missing in reversed([p for p in (folder, *folder.parents) if not p.exists()]):
                 missing.mkdir(exist_ok=True)
                 cleanup.callback(_remove_if_empty, missing)
@@ -27,8 +29,8 @@ def drafting(
                 "Choose another with -o."
             ) from error
         yield Path(draft)
-        check_targets([folder / name for name in names], overwrite, inputs)  # another run's, since
-        with _uninterrupted():
+        check_targets(targets, overwrite, inputs)  # another run may have finished meanwhile
+        with on_stop(signal.SIG_IGN):  # never some files old and others new
             for name in names:
                 Path(draft, name).replace(folder / name)
 
@@ -56,10 +58,10 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """So that Ctrl-C never leaves some files old and others new."""
+def on_stop(action: Any) -> Iterator[None]:
+    """Within the block, answer Ctrl-C and SIGTERM with the signal handler `action`."""
     stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = {stop: signal.signal(stop, signal.SIG_IGN) for stop in stops}
+    handlers = {stop: signal.signal(stop, action) for stop in stops}
     try:
         yield
     finally:

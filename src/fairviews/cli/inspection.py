@@ -34,7 +34,8 @@ def run_inspect(reading: Reading, sensitive: list[str], labels: str | None) -> N
                 kinds.update({part.column: part.kind for part in encoder.features}.values())
                 left_out += _by_reason(name, encoder.left_out)
             if not kinds:
-                left_out.append(f"The whole view {name}: it has nothing that varies.")
+                why = "no usable column" if n_rows else "no rows"
+                left_out.append(f"The whole view {name} (it has {why})")
             counts = [n_rows, len(columns), *(kinds[kind] for kind in KINDS)]
             lines.append([name, *(f"{count:,}" for count in counts)])
 
@@ -48,7 +49,7 @@ def run_inspect(reading: Reading, sensitive: list[str], labels: str | None) -> N
         say(f"\nSet aside, never features: {_some(list(views.metadata.columns))}")
     if sample.groups:
         say(f"Groups: {_some(list(sample.groups))}")
-    used = views.present.any(axis=0).tolist()
+    used = [bool(has.any()) for has in views.present.T]
     check_linked(views.present[:, used], tuple(compress(views.names, used)))
 
 

@@ -15,7 +15,7 @@ STYLE = ["tableau-colorblind10", {"text.parse_math": False, "font.size": 9}]
 
 def results_figure(results: pd.DataFrame, measures: Sequence[str]) -> Figure:
     """A panel for each set and measure: curves over the rates, or a point for each method."""
-    measures = measured(results, measures) or ["nmi"]
+    measures = measured(results, measures)
     sets = results.groupby("data", sort=False)
     figure, axes = _panels(len(sets), len(measures), extra_width=2)
     for row, (name, runs) in zip(axes, sets, strict=True):

@@ -25,8 +25,6 @@ def measured(results: pd.DataFrame, measures: Sequence[str]) -> list[str]:
 def results_table(results: pd.DataFrame, measures: Sequence[str]) -> str:
     """Mean ± standard deviation over the seeds; a column a rate if there are several."""
     measures = measured(results, measures)
-    if not measures:
-        return "No run gave a result."
     results = pd.concat([results, _mean_of_sets(results)])
     runs = results.groupby(["data", "method", "rate"], sort=False)
     cells = pd.DataFrame({TITLES[name]: runs[name].agg(_spread) for name in measures})
