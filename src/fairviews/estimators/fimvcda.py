@@ -3,17 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from fairviews.arrays import Bools, Features, Ints, Matrix, Method
+from fairviews.arrays import Features, Ints
 from fairviews.errors import InputError
 from fairviews.estimators.neural import NeuralClustering
-from fairviews.neural.presets import FIMVCDA_PRESETS
+from fairviews.neural.presets import FIMVCDA_PRESETS, Pace
 from fairviews.neural.schedule import Epoch
-from fairviews.prepare.scaling import Scaler, fit_standard_scaler
+
+if TYPE_CHECKING:
+    from fairviews.neural.training import Learner
 
 # The bound knows each row's group, so it balances the clusters at a far lower cost than the
 # encoders can. Under it, the fast preset's fairness loss only leans on them.
@@ -100,12 +102,9 @@ class FIMVCDA(NeuralClustering):
         self.views = views
         self.random_state = random_state
 
-    def _fit_scaler(self, matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Scaler:
-        return fit_standard_scaler(matrix, indicator, 64 if self.preset == "fast" else 2048, rng)
-
-    def _fit_method(
-        self, features: Features, groups: Ints | None, rng: np.random.Generator
-    ) -> Method:
+    def _learner(
+        self, features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
+    ) -> tuple["Learner", Pace]:
         from fairviews.neural.fimvcda import AutoencoderLearner
 
         if not (self.reconstruction_loss or self.alpha or self.beta):
@@ -119,7 +118,4 @@ class FIMVCDA(NeuralClustering):
             gamma=self.gamma * (GAMMA_UNDER_BOUND if eased else 1),
             reconstruction_loss=self.reconstruction_loss,
         )
-        n_clusters = self._choose_k(features, rng)
-        learner = AutoencoderLearner(features, groups, n_clusters, design, self._device(), rng)
-        self._train(learner, pace, features, groups, rng)
-        return learner.freeze()
+        return AutoencoderLearner(features, groups, n_clusters, design, self._device(), rng), pace

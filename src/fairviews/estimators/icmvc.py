@@ -3,19 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from fairviews.arrays import Bools, Features, Ints, Matrix, Method
+from fairviews.arrays import Features, Ints
 from fairviews.errors import InputError
 from fairviews.estimators.neural import NeuralClustering
 from fairviews.neural.graphs import build_graphs
-from fairviews.neural.presets import ICMVC_PRESETS
+from fairviews.neural.presets import ICMVC_PRESETS, Pace
 from fairviews.neural.schedule import Epoch
-from fairviews.prepare.scaling import Scaler, fit_standard_scaler
 from fairviews.progress import announce
+
+if TYPE_CHECKING:
+    from fairviews.neural.training import Learner
 
 
 class ICMVC(NeuralClustering):
@@ -114,12 +116,9 @@ class ICMVC(NeuralClustering):
         self.views = views
         self.random_state = random_state
 
-    def _fit_scaler(self, matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Scaler:
-        return fit_standard_scaler(matrix, indicator, 64 if self.preset == "fast" else 2048, rng)
-
-    def _fit_method(
-        self, features: Features, groups: Ints | None, rng: np.random.Generator
-    ) -> Method:
+    def _learner(
+        self, features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
+    ) -> tuple["Learner", Pace]:
         from fairviews.neural.icmvc import GraphLearner
 
         if not (self.instance_loss or self.cluster_loss):
@@ -132,9 +131,6 @@ class ICMVC(NeuralClustering):
             cluster_loss=self.cluster_loss,
             guidance_loss=self.guidance_loss,
         )
-        n_clusters = self._choose_k(features, rng)
         announce("Linking neighbours")
         index, graphs = build_graphs(features, int(self.n_neighbors), self.transfer, rng)
-        learner = GraphLearner(index, graphs, n_clusters, design, self._device(), rng)
-        self._train(learner, pace, features, groups, rng)
-        return learner.freeze()
+        return GraphLearner(index, graphs, n_clusters, design, self._device(), rng), pace

@@ -12,8 +12,9 @@ from fairviews.fairness.erasure import ErasedMethod, Erasure
 from fairviews.fusion.model import Expert, FittedFusion
 from fairviews.fusion.shaping import Shaper
 from fairviews.kernels import KernelMap
-from fairviews.neural.fitted import AffineLayer, FittedFIMVCDA, FittedICMVC
+from fairviews.neural.fitted import AffineLayer, FittedFIMVCDA, FittedICMVC, NeuralMethod
 from fairviews.neural.graphs import NeighbourGraph, NeighbourIndex
+from fairviews.neural.inputs import InputMaps
 from fairviews.prepare.columns import ColumnEncoder
 from fairviews.prepare.columns_coding import ColumnCoding
 from fairviews.prepare.imputation import Imputer
@@ -30,7 +31,8 @@ RECORDS = (
     *(Stages, Features, Imputer, Projection),
     *(Preparation, ColumnEncoder, ColumnCoding, Scaler, ColumnTransform, CountTransform),
     *(ErasedMethod, Erasure, FittedFusion, Expert, Shaper, KernelMap),
-    *(FittedICMVC, FittedFIMVCDA, AffineLayer, NeighbourGraph, NeighbourIndex),
+    *(NeuralMethod, InputMaps, FittedICMVC, FittedFIMVCDA, AffineLayer),
+    *(NeighbourGraph, NeighbourIndex),
 )
 
 

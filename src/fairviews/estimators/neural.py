@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
@@ -12,21 +13,23 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from fairviews.arrays import Features, Floats, Ints
+from fairviews.arrays import Bools, Features, Floats, Ints, Matrix, Method
 from fairviews.errors import require
 from fairviews.estimators.base import BaseClustering
-from fairviews.estimators.inputs import as_blocks
-from fairviews.neural.fitted import Network
+from fairviews.fairness.erasure import Erasure, fit_erasure
+from fairviews.neural.fitted import NeuralMethod
+from fairviews.neural.inputs import fit_input_maps
 from fairviews.neural.presets import Pace
 from fairviews.neural.schedule import Epoch, Schedule
-from fairviews.neural.start import first_partition
-from fairviews.progress import announce
+from fairviews.prepare.scaling import Scaler, fit_scaler, fit_standard_scaler
 from fairviews.rows import Rows
 
 if TYPE_CHECKING:
     import torch
 
     from fairviews.neural.training import Learner
+
+PAPER_COLUMNS = 2048  # the paper presets reduce only views that are wider than this
 
 
 class NeuralClustering(BaseClustering):
@@ -85,9 +88,34 @@ class NeuralClustering(BaseClustering):
         stages = self.stages_
 
         def encode(rows: Rows) -> tuple[list[Floats], Floats]:
-            return cast(Network, stages.method).encode(stages.preparation.apply(rows.views))
+            return cast(NeuralMethod, stages.method).encode(stages.preparation.apply(rows.views))
 
-        return list(as_blocks(X, self.views).map(encode))
+        return list(self._blocks(X).map(encode))
+
+    @abstractmethod
+    def _learner(
+        self, features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
+    ) -> tuple["Learner", Pace]:
+        """The untrained network, and the pace at which its preset trains it."""
+
+    def _fit_scaler(self, matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Scaler:
+        if self.preset == "fast":
+            return fit_scaler(matrix, indicator, rng)
+        return fit_standard_scaler(matrix, indicator, PAPER_COLUMNS, rng)
+
+    def _fit_method(
+        self, features: Features, groups: Ints | None, rng: np.random.Generator
+    ) -> Method:
+        inputs, erasure = None, Erasure((None,) * len(features.matrices))
+        if self.preset == "fast":
+            if groups is not None and self.min_balance is not None:
+                erasure = fit_erasure(features, groups)
+            inputs = fit_input_maps(features, erasure.maps)
+        n_clusters = self._choose_k(erasure.apply(features), rng)
+        features = features if inputs is None else inputs.apply(features)
+        learner, pace = self._learner(features, groups, n_clusters, rng)
+        self._train(learner, pace, rng)
+        return NeuralMethod(inputs, learner.freeze())
 
     def _device(self) -> "torch.device":
         return require("fairviews.neural.training", "neural").choose_device(self.device)
@@ -99,22 +127,12 @@ class NeuralClustering(BaseClustering):
         learning_rate = self.learning_rate or pace.learning_rate
         return Schedule(max_epochs, n_batches, learning_rate, pace.settles, self.callback)
 
-    def _train(
-        self,
-        learner: "Learner",
-        pace: Pace,
-        features: Features,
-        groups: Ints | None,
-        rng: np.random.Generator,
-    ) -> None:
-        from fairviews.neural.training import imitate, train
+    def _train(self, learner: "Learner", pace: Pace, rng: np.random.Generator) -> None:
+        from fairviews.neural.training import train
 
-        schedule = self._schedule(pace, len(features))
-        if pace.taught:
-            announce("Finding a first partition")
-            groups = None if self.min_balance is None else groups
-            rows, labels = first_partition(features, groups, learner.n_clusters, rng)
-            imitate(learner, rows, labels, schedule, rng)
+        schedule = self._schedule(pace, learner.n_rows)
+        if self.preset == "fast":
+            learner.start(schedule)
         losses, self.stop_reason_ = train(learner, schedule, rng)
         self.n_epochs_, self.device_ = len(losses), str(learner.device)
         self.loss_history_ = pd.DataFrame(losses, pd.RangeIndex(1, len(losses) + 1, name="epoch"))

@@ -13,7 +13,9 @@ from fairviews.neural import losses
 from fairviews.neural.fitted import FittedFIMVCDA, kmeans, kmeans_head
 from fairviews.neural.layers import Perceptron, to_numpy
 from fairviews.neural.presets import AutoencoderDesign
-from fairviews.neural.training import Learner
+from fairviews.neural.schedule import Schedule
+from fairviews.neural.start import first_partition
+from fairviews.neural.training import Learner, imitate
 
 # With normalised losses:
 RECONSTRUCTION_SCALE = 10.0
@@ -91,6 +93,10 @@ class AutoencoderLearner(Learner):
             codes.append(blank.index_copy(0, self.tensor(has), own[-1]))
         return values, own, codes, self.tensor(present).float()
 
+    def start(self, schedule: Schedule) -> None:
+        partition = first_partition(self.features, self.n_clusters, self.rng)
+        imitate(self, *partition, schedule, self.rng)
+
     def imitation_loss(self, rows: Ints, labels: Tensor) -> Tensor:
         _, _, codes, present = self.encode(rows)
         chosen = torch.stack([code.gather(1, labels[:, None])[:, 0] for code in codes], dim=1)
@@ -152,7 +158,6 @@ class AutoencoderLearner(Learner):
         return fuse(codes, present, weights), weights
 
     def freeze(self) -> FittedFIMVCDA:
-        """The encoders, with the batch statistics and view weights of all the training rows."""
         fused, weights = self._fused(np.arange(self.n_rows))
         encoders = tuple(cast(Perceptron, encoder).freeze() for encoder in self.encoders)
         head = kmeans_head(to_numpy(fused), self.n_clusters, self.rng)

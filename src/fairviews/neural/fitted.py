@@ -10,9 +10,10 @@ from scipy.special import expit, softmax
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from fairviews.arrays import Features, Floats, Method, Placement
-from fairviews.neighbours import squared_distances
+from fairviews.arrays import Features, Floats, Placement
+from fairviews.neighbours import squared_norms
 from fairviews.neural.graphs import NeighbourGraph, NeighbourIndex
+from fairviews.neural.inputs import InputMaps
 
 ATTENTION_TEMPERATURE = 10.0
 _KMEANS_ROWS = 20_000
@@ -54,18 +55,47 @@ def kmeans(points: Floats, n_clusters: int, rng: np.random.Generator) -> KMeans:
         return KMeans(n_clusters, n_init=10, random_state=rng.integers(2**31)).fit(sample)
 
 
-def kmeans_head(codes: Floats, n_clusters: int, rng: np.random.Generator) -> AffineLayer:
-    """k-means as a layer. Its output is −‖z − c‖² / 2σ², less a constant for each row."""
+def kmeans_head(codes: Floats, n_clusters: int, rng: np.random.Generator) -> Layers:
+    """k-means as one layer. Its output is −‖z − c‖² / 2σ², less a constant for each row."""
     means = kmeans(codes, n_clusters, rng)
     centres = means.cluster_centers_
     variance = max(means.inertia_ / len(means.labels_), 1e-3 * codes.var(axis=0).sum(), 1e-12)
-    origin = np.zeros_like(centres[:1])
-    return AffineLayer(centres.T / variance, -squared_distances(origin, centres)[0] / 2 / variance)
+    return (AffineLayer(centres.T / variance, -squared_norms(centres) / (2 * variance)),)
 
 
-class Network(Method, Protocol):
+class Network(Protocol):
+    @property
+    def head(self) -> Layers:
+        """From a fused code to each cluster's log probability, up to a constant."""
+
+    @property
+    def view_weights(self) -> Floats: ...
+
     def encode(self, features: Features) -> tuple[list[Floats], Floats]:
         """Each view's codes, and the weights of shape (rows, views) that fuse them."""
+
+
+@dataclass(frozen=True)
+class NeuralMethod:
+    """A network, and what its inputs go through first (nothing, in the paper presets)."""
+
+    inputs: InputMaps | None
+    network: Network
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.network.head[-1].bias)
+
+    @property
+    def view_weights(self) -> Floats:
+        return self.network.view_weights
+
+    def encode(self, features: Features) -> tuple[list[Floats], Floats]:
+        return self.network.encode(features if self.inputs is None else self.inputs.apply(features))
+
+    def place(self, features: Features) -> Placement:
+        fused = fuse(*self.encode(features))
+        return Placement(fused, -perceptron(self.network.head, fused))
 
 
 @dataclass(frozen=True)
@@ -78,14 +108,6 @@ class FittedICMVC:
     attention: Layers
     head: Layers
     view_weights: Floats  # the training rows' mean attention
-
-    @property
-    def n_clusters(self) -> int:
-        return len(self.head[-1].bias)
-
-    def place(self, features: Features) -> Placement:
-        fused = fuse(*self.encode(features))
-        return Placement(fused, -perceptron(self.head, fused))
 
     def encode(self, features: Features) -> tuple[list[Floats], Floats]:
         codes = [self._codes(features, view) for view in range(len(self.encoders))]
@@ -131,16 +153,8 @@ class FittedFIMVCDA:
     """An encoder for each view, the views' weights, and k-means on the fused codes."""
 
     encoders: tuple[Layers, ...]
-    head: AffineLayer
+    head: Layers
     view_weights: Floats
-
-    @property
-    def n_clusters(self) -> int:
-        return len(self.head.bias)
-
-    def place(self, features: Features) -> Placement:
-        fused = fuse(*self.encode(features))
-        return Placement(fused, -self.head(fused))
 
     def encode(self, features: Features) -> tuple[list[Floats], Floats]:
         """An absent view has the weight 0, and the row's fused code in place of its own."""

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, normalize
 
 from fairviews.arrays import Ints
 from fairviews.neural import losses
@@ -15,7 +15,9 @@ from fairviews.neural.fitted import ATTENTION_TEMPERATURE, FittedICMVC, kmeans_h
 from fairviews.neural.graphs import NeighbourGraph, NeighbourIndex
 from fairviews.neural.layers import Perceptron, to_numpy
 from fairviews.neural.presets import GraphDesign
-from fairviews.neural.training import Learner
+from fairviews.neural.schedule import Schedule
+from fairviews.neural.start import first_partition
+from fairviews.neural.training import Learner, imitate, warm_up
 
 N_HOPS = 3  # graph layers after the first
 
@@ -68,6 +70,20 @@ class GraphLearner(Learner):
             fused = fused.addcmul(weights[:, view, None], codes[view])
         return fused, weights
 
+    def start(self, schedule: Schedule) -> None:
+        """The losses find what the views share within a few steps, but the head's first guess at
+        the clusters is luck. So it is replaced once, by a partition of what has been learned."""
+        warm_up(self, schedule, self.rng)
+        with torch.no_grad():
+            projections = self.project(*self.encode(np.arange(self.n_rows)))
+            hint = to_numpy(torch.stack([normalize(rows) for rows in projections]).sum(dim=0))
+        partition = first_partition(self.index.rows, self.n_clusters, self.rng, self.graphs, hint)
+        imitate(self, *partition, schedule, self.rng)
+
+    def project(self, codes: list[Tensor], order: Tensor) -> list[Tensor]:
+        heads = zip(self.projectors, codes, strict=True)
+        return [head(code).relu_().index_select(0, order) for head, code in heads]
+
     def imitation_loss(self, rows: Ints, labels: Tensor) -> Tensor:
         codes, order = self.encode(rows)
         scores = torch.cat([self.head(code).index_select(0, order) for code in codes])
@@ -77,9 +93,7 @@ class GraphLearner(Learner):
         design, terms = self.design, {}
         codes, order = self.encode(rows)
         if design.instance_loss:
-            heads = zip(self.projectors, codes, strict=True)
-            projections = [head(code).relu_().index_select(0, order) for head, code in heads]
-            terms["instance"] = losses.instance_loss(projections, design.block_rows)
+            terms["instance"] = losses.instance_loss(self.project(codes, order), design.block_rows)
             if design.instance_weight is not None:
                 n_blocks = math.ceil(len(rows) / design.block_rows)
                 terms["instance"] = terms["instance"] * (design.instance_weight / n_blocks)
@@ -93,12 +107,11 @@ class GraphLearner(Learner):
 
     @torch.no_grad()
     def freeze(self) -> FittedICMVC:
-        """The network, with the batch statistics of all the training rows."""
         fused, weights = self.fuse(self.encode(np.arange(self.n_rows))[0])
         self.head(fused)
         head = self.head.freeze()
         if not self.design.cluster_loss:
-            head = (kmeans_head(to_numpy(fused), self.n_clusters, self.rng),)
+            head = kmeans_head(to_numpy(fused), self.n_clusters, self.rng)
         encoders = tuple(cast(Perceptron, encoder).freeze() for encoder in self.encoders)
         attention, view_weights = self.attention.freeze(), to_numpy(weights.mean(dim=0))
         return FittedICMVC(self.index, self.graphs, encoders, attention, head, view_weights)

@@ -12,7 +12,6 @@ class Pace:
     whole_rows: int  # up to here, a step takes every row
     batch_rows: int  # beyond it
     settles: bool = False  # stop once the labels stop changing?
-    taught: bool = False  # start from a first partition, rather than from random weights?
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,10 @@ class AutoencoderDesign:
 
 
 ICMVC_PRESETS = {
-    "fast": (GraphDesign(64, 32, 64, 2.0), Pace(80, 3e-3, 20_000, 1024, settles=True, taught=True)),
+    "fast": (GraphDesign(64, 32, 64, 4.0), Pace(50, 1e-3, 20_000, 1024, settles=True)),
     "paper": (GraphDesign(1024, 128, 256, None), Pace(500, 1e-3, 10_000, 512)),
 }
 FIMVCDA_PRESETS = {
-    "fast": (AutoencoderDesign(64, None, 1.0, True), Pace(200, 3e-3, 512, 512, taught=True)),
+    "fast": (AutoencoderDesign(64, None, 1.0, True), Pace(200, 3e-3, 512, 512)),
     "paper": (AutoencoderDesign(200, 200, 1.0, False), Pace(500, 1e-4, 512, 512)),
 }

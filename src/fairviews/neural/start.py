@@ -16,30 +16,38 @@ START_NEIGHBOURS = 10
 
 
 def first_partition(
-    features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
+    features: Features,
+    n_clusters: int,
+    rng: np.random.Generator,
+    graphs: tuple[NeighbourGraph, ...] | None = None,
+    hint: Floats | None = None,
 ) -> tuple[Ints, Ints]:
-    """Some rows and their clusters, by spectral clustering of the views' neighbour graphs.
+    """Some rows and their clusters, by k-means on the graphs' spectrum beside a second opinion.
 
-    Given `groups`, each view is first centred by group, so that clusters do not form by group.
+    That is `hint`, an embedding of all the rows, or else the views averaged over neighbours.
     """
     rows = np.sort(rng.permutation(len(features))[: max(START_ROWS, 10 * n_clusters)])
-    sample = features.take(rows)
-    views = np.flatnonzero(sample.present.any(axis=0))
-    matrices = [sample.matrices[view] for view in views]
-    present = sample.present[:, views]
-    if groups is not None:
-        matrices = [_centred(x, groups[rows][present[:, v]]) for v, x in enumerate(matrices)]
-    n_neighbors = np.clip(len(rows) // (2 * n_clusters), 2, START_NEIGHBOURS)
-    graphs = build_graphs(Features(tuple(matrices), present), int(n_neighbors), "union", rng)[1]
-    points = _spectral_embedding(graphs, n_clusters, rng)
+    if graphs is None or len(rows) < len(features):
+        sample = features.take(rows)
+        drawn = tuple(matrix for matrix in sample.matrices if len(matrix))
+        features = Features(drawn, sample.present[:, sample.present.any(axis=0)])
+        n_neighbors = int(np.clip(len(rows) // (2 * n_clusters), 2, START_NEIGHBOURS))
+        graphs = build_graphs(features, n_neighbors, "union", rng)[1]
+    second = _smoothed(features, graphs, n_clusters) if hint is None else hint[rows]
+    points = np.c_[_spectral_embedding(graphs, n_clusters, rng), unit_rows(second - second.mean(0))]
     return rows, kmeans(points, n_clusters, rng).predict(points)
 
 
-def _centred(matrix: Floats, groups: Ints) -> Floats:
-    sums = np.zeros((groups.max() + 1, matrix.shape[1]), np.float32)
-    np.add.at(sums, groups, matrix)
-    # Ten rows at the overall mean, which is zero, keep a rare group from losing its own signal.
-    return matrix - (sums / (np.bincount(groups)[:, None] + 10)).astype(np.float32)[groups]
+def _smoothed(features: Features, graphs: tuple[NeighbourGraph, ...], n_clusters: int) -> Floats:
+    """The 2k principal components of the views, each averaged over the row's neighbours."""
+    views = []
+    for view, graph in enumerate(graphs):
+        links = graph.normalised()
+        totals = np.maximum(links @ features.present[:, view], 1e-12)
+        views.append(links @ features.padded(view) / totals[:, None])
+    joined = np.hstack(views)
+    joined -= joined.mean(axis=0)
+    return joined @ np.linalg.eigh(joined.T @ joined)[1][:, -2 * n_clusters :]
 
 
 def _spectral_embedding(

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from torch import Tensor, nn
 
 from fairviews.arrays import Ints
 from fairviews.errors import InputError
+from fairviews.neural.fitted import Network
 from fairviews.neural.layers import to_numpy
 from fairviews.neural.schedule import Epoch, Schedule
 from fairviews.progress import announce
 
-IMITATION_STEPS = 20
-IMITATION_RATE = 0.01
+WARM_UP = 40, 3e-3  # steps and learning rate
+IMITATION = 20, 1e-2
 SETTLED_SHARE = 0.005  # training has settled if fewer of the rows than this change cluster…
-SETTLED_STEPS = 20  # …over this many steps
+SETTLED_STEPS = 10  # …over this many steps
 
 
 class Learner(nn.Module):
@@ -33,12 +35,20 @@ class Learner(nn.Module):
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
+    def start(self, schedule: Schedule) -> None:
+        """Find weights to start from that owe little to the seed."""
+        raise NotImplementedError
+
     def imitation_loss(self, rows: Ints, labels: Tensor) -> Tensor:
         """The cross-entropy between each view's assignments of a batch and the given labels."""
         raise NotImplementedError
 
     def losses(self, rows: Ints, progress: float) -> tuple[dict[str, Tensor], Tensor]:
         """The weighted losses and the labels of a batch, `progress` of the way through."""
+        raise NotImplementedError
+
+    def freeze(self) -> Network:
+        """The network as NumPy arrays, with the batch statistics of all the training rows."""
         raise NotImplementedError
 
 
@@ -52,18 +62,42 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"PyTorch cannot use the device {name!r}. Try 'auto' or 'cpu'.") from error
 
 
+def warm_up(learner: Learner, schedule: Schedule, rng: np.random.Generator) -> None:
+    """A short run on the learner's own losses, to learn what the views share."""
+
+    def loss(rows: Ints) -> Tensor:
+        return torch.stack(list(learner.losses(rows, 0)[0].values())).sum()
+
+    _descend("Warming up", learner, loss, learner.n_rows, WARM_UP, schedule, rng)
+
+
 def imitate(
     learner: Learner, rows: Ints, labels: Ints, schedule: Schedule, rng: np.random.Generator
 ) -> None:
-    """Set the weights to start from: teach the network a first partition of some rows."""
-    optimiser = torch.optim.Adam(learner.parameters(), IMITATION_RATE, fused=True)
-    batch_rows = math.ceil(learner.n_rows / schedule.n_batches)
-    for step in range(IMITATION_STEPS):
-        announce(f"Starting {learner.name}", step, IMITATION_STEPS)
-        batch = rng.permutation(len(rows))[:batch_rows]
+    """Teach the network a first partition of some rows."""
+
+    def loss(batch: Ints) -> Tensor:
+        return learner.imitation_loss(rows[batch], learner.tensor(labels[batch]).long())
+
+    _descend("Learning a first partition", learner, loss, len(rows), IMITATION, schedule, rng)
+
+
+def _descend(
+    task: str,
+    learner: Learner,
+    loss: Callable[[Ints], Tensor],
+    n_rows: int,
+    pace: tuple[int, float],
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> None:
+    n_steps, learning_rate = pace
+    optimiser = torch.optim.Adam(learner.parameters(), learning_rate, fused=True)
+    for step in range(n_steps):
         optimiser.zero_grad()
-        learner.imitation_loss(rows[batch], learner.tensor(labels[batch]).long()).backward()
+        loss(rng.permutation(n_rows)[: math.ceil(learner.n_rows / schedule.n_batches)]).backward()
         optimiser.step()
+        announce(task, step + 1, n_steps)
 
 
 def train(
