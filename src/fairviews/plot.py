@@ -91,14 +91,15 @@ def cluster_map(
         raise InputError(f"by is {by!r}; it must be 'cluster', 'group' or 'pattern'.")
     ax = drawing.axis(ax)
     handles = drawing.scatter(ax, report.map, keys, shown)
-    drawing.legend(ax, handles, [*names, "other"][: len(handles)], markerscale=1.8)
+    names = [*names, "other"][: len(handles)]
+    drawing.legend(ax, handles, names, markerscale=1.8, loc="upper left", bbox_to_anchor=(0, 0))
     return ax
 
 
 def overlap(source: Any, ax: Axes | None = None) -> Axes:
     """The rows with each pattern of missing views, commonest first."""
     report = _report(source)
-    rows = report.counts.patterns.sum(axis=1)
+    rows = report.counts.patterns[:MOST_NAMES].sum(axis=1)
     return drawing.bars(ax, rows.set_axis(_pattern_names(report)), "rows")
 
 
@@ -243,7 +244,10 @@ def similarity(source: Any, view: str | None = None, ax: Axes | None = None) -> 
 
 def _pattern_names(report: Report) -> list[str]:
     views = report.model.view_names_
-    return [pattern_name(list(compress(views, has)), views) for has in report.counts.present]
+    return [
+        pattern_name(list(compress(views, has)), views)
+        for has in report.counts.present[:MOST_NAMES]
+    ]
 
 
 def _model(source: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fairviews import MultiViewClustering, load
+from fairviews.report.page import _in_units
 
 
 def picture_text(html):
@@ -40,6 +41,19 @@ def test_names_stay_text(html):
     assert not re.search("<script|<img src=x|<b>rich", html)
     assert "&lt;script&gt;alert(1)" in html
     assert {"$5 to $\\ten", "_<b>rich </b>", "_$\\x$ 表", "$a^$"} <= set(picture_text(html))
+
+
+@pytest.mark.parametrize(
+    ("mean", "others", "texts"),
+    [
+        (41.66, 38.12, ["41.7", "38.1"]),
+        (2019.52, 2019.04, ["2,019.52", "2,019.04"]),
+        (1.7012e9, 1.7034e9, ["1.7012e+09", "1.7034e+09"]),
+        (4.444e-12, 0.0, ["4.44e-12", "0"]),
+    ],
+)
+def test_means_have_enough_digits_to_differ(mean, others, texts):
+    assert list(_in_units({"kind": "number", "mean": mean, "others": others}).values()) == texts
 
 
 def test_page_loads_with_no_errors_and_no_requests(report, page):

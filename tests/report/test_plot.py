@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from fairviews import InputError, plot
-from fairviews.report.drawing import label
+from fairviews.report.drawing import distinct_labels, label
 
 OPTIONS = {"description": {"cluster": 0}, "cluster_map": {"by": "group"}}
 
@@ -51,6 +51,11 @@ def test_long_names_keep_both_ends():
     assert text.startswith("start")
     assert text.endswith("end")
     assert len(text) <= 45
+
+
+def test_long_names_that_differ_in_the_middle_stay_apart():
+    names = [f"a very long beginning, number {n}, and a very long end" for n in range(12)]
+    assert len(set(distinct_labels([*names, "short"], 16, 1))) == 13
 
 
 def test_numbers_need_no_matplotlib_and_plots_no_pyplot():

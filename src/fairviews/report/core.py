@@ -163,7 +163,8 @@ class Report:
         if self._rows is None:
             return None
         rows = self._inputs.take(np.sort(self._sample.thin(REFIT_ROWS, 20)))
+        groups = rows.sensitive if self.model.groups_ else None
         try:
-            return self.model.stability(rows.views, rows.sensitive if self.model.groups_ else None)
+            return self.model.stability(rows.views, groups, n_resamples=2).round(2)
         except InputError:  # too few rows to fit again
             return None

@@ -33,7 +33,7 @@ class RowCounts:
     @property
     def present(self) -> Bools:
         """Shape (patterns, views)."""
-        return np.array([list(pattern) for pattern in self.patterns.index]) == "1"
+        return self.patterns.index.to_numpy(str)[:, None].view("U1") == "1"
 
 
 def count_rows(results: Blocks[Labelled], n_clusters: int, labels: str | None) -> RowCounts:
@@ -58,7 +58,7 @@ def name_patterns(present: Bools) -> pd.Categorical:
         codes = pd.factorize(codes * 256 + byte)[0]
     examples = np.zeros(codes.max(initial=-1) + 1, int)
     examples[codes] = np.arange(len(codes))
-    names = ["".join(row) for row in np.where(present[examples], "1", "0")]
+    names = np.where(present[examples], "1", "0").ravel().view(f"U{present.shape[1]}")
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype=object))
 
 

@@ -2,11 +2,12 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist, setp
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -39,9 +40,20 @@ def label(name: object, width: int = 22, lines: int = 2) -> str:
         room -= 2
 
 
-def name_rows(ax: Axes, names: Sequence[object], lines: int = 2) -> None:
+def distinct_labels(names: Iterable[object], width: int = 22, lines: int = 2) -> list[str]:
+    """Labels for several names. If shortening makes two alike, they lose their common ends."""
+    texts = [str(name) for name in names]
+    if len({label(text, width, lines) for text in texts}) < len(set(texts)):
+        long = [text for text in texts if "…" in label(text, width, lines)]
+        ends = (commonprefix([t[::step] for t in long]) for step in (1, -1))  # noqa: RUF071
+        start, end = (max(len(common) - 4, 0) for common in ends)
+        texts = [f"…{t[start : len(t) - end]}…" if t in long else t for t in texts]
+    return [label(text, width, lines) for text in texts]
+
+
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
     """Name the rows 0, 1, ... from the top down."""
-    ax.set_yticks(range(len(names)), [label(name, lines=lines) for name in names], **TEXT)
+    ax.set_yticks(range(len(names)), distinct_labels(names), **TEXT)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
 
@@ -49,21 +61,19 @@ def name_rows(ax: Axes, names: Sequence[object], lines: int = 2) -> None:
 def legend(
     ax: Axes, handles: Sequence[Artist], names: Iterable[object], columns: int = 0, **options: Any
 ) -> None:
-    """A legend above the axis."""
-    labels = [label(name, 44, 1) for name in names]
+    """A legend above the axis, unless `options` place it elsewhere."""
+    labels = distinct_labels(names, 44, 1)
     columns = columns or int(np.clip(52 // (max(map(len, labels)) + 6), 1, 4))
     box = ax.legend(
         handles,
         ["-"] * len(labels),  # a name that starts with "_" would hide its entry
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
         ncols=columns,
         frameon=False,
         borderaxespad=0,
         columnspacing=1,
         handletextpad=0.3,
         handlelength=1.4,
-        **options,
+        **{"loc": "lower left", "bbox_to_anchor": (0, 1)} | options,
     )
     for text, name in zip(box.get_texts(), labels, strict=True):
         text.set(text=name, **TEXT)
@@ -88,7 +98,7 @@ def curves(ax: Axes | None, table: pd.DataFrame, x: str, **style: Any) -> Axes:
     if len(lines) > 1:
         legend(ax, [line for (line,) in lines], table.columns)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=table.index.dtype.kind == "i"))
-    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.set_xlabel(x)
     return ax
 
@@ -99,15 +109,16 @@ def grid(ax: Axes | None, table: pd.DataFrame, cells: pd.DataFrame) -> Axes:
     shades = table.to_numpy(float)
     ax.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     step = -(-len(table) // MOST_NAMES)
-    names = [label(name, 16, 2 if len(table) <= 8 else 1) for name in table.index[::step]]
+    names = distinct_labels(table.index[::step], 16, 2 if len(table) <= 10 else 1)
     ax.set_yticks(range(0, len(table), step), names, **TEXT)
     step = -(-table.shape[1] // 12)
-    names = [label(name, 16, 1) for name in table.columns[::step]]
+    names = distinct_labels(table.columns[::step], 16, 1)
     slanted = sum(len(name) + 1 for name in names) > 40 or max(map(len, names)) * len(names) > 30
     ax.set_xticks(range(0, table.shape[1], step), names, **TEXT)
     if slanted:
         angle = 45 if len(names) < 8 else 60
-        setp(ax.get_xticklabels(), rotation=angle, ha="right", rotation_mode="anchor")
+        for text in ax.get_xticklabels():
+            text.set(rotation=angle, ha="right", rotation_mode="anchor")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     longest = max((len(cell) for cell in cells.to_numpy().flat), default=0)

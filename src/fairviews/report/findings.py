@@ -10,7 +10,7 @@ from fairviews.report.privacy import FEWEST_ROWS
 
 # Mean Jaccard indexes, by the usual rule of thumb for resampled clusters.
 STABLE, UNSTABLE = 0.75, 0.6
-REFIT_ROWS = 1_200  # stability is measured on about this many rows, at most
+REFIT_ROWS = 2_400  # stability is measured on about this many rows, at most
 MANY_DOUBTFUL = 0.2
 MANY_MOVED = 0.1
 UNRELATED = 0.1
@@ -36,7 +36,7 @@ def findings(summary: Summary) -> list[str]:
         which = {0: "No cluster is", len(clusters): "Every cluster is"}.get(
             stable, f"{stable} of the {len(clusters)} clusters {'is' if stable == 1 else 'are'}"
         )
-        part = "part of the rows" if summary["rows"] < 2 * REFIT_ROWS else "small samples"
+        part = "part of the rows" if summary["rows"] <= REFIT_ROWS else "samples of the rows"
         sentences.append(
             f"{which} stable when the model is refitted on {part} "
             f"(mean stability {stability.mean():.2f} out of 1)."
@@ -61,10 +61,9 @@ def _fairness(fairness: Summary, n_rows: int) -> str:
     moved = fairness["rows_moved"]
     cost = "No row had to move for that."
     if moved:
-        cost = (
-            f"That moved {count(moved, 'row')} ({percent(moved / n_rows)}), and took balance from "
-            f"{fairness['balance_without_bound']['relative']:.2f} to {balance:.2f}."
-        )
+        before = f"{fairness['balance_without_bound']['relative']:.2f}"
+        gain = f", and took balance from {before} to {balance:.2f}" * (before != f"{balance:.2f}")
+        cost = f"That moved {count(moved, 'row')} ({percent(moved / n_rows)}){gain}."
     return (
         f"The fairness bound holds for the {groups}: each makes up {bound:.0%} to "
         f"{1 / bound:.0%} of its overall share in every cluster, give or take {ROUNDING} rows. "
@@ -98,7 +97,11 @@ def _cautions(summary: Summary, fitted_with_groups: bool) -> Iterator[str]:
     ]:
         yield (
             f"{_named(unstable)} did not come back on refitting (stability under {UNSTABLE}). "
-            "Do not lean on the exact membership."
+            + (
+                "Do not lean on the exact membership."
+                if summary["rows"] <= 2 * REFIT_ROWS
+                else "The refits saw only a sample, so this may understate it."
+            )
         )
     if (doubtful := summary["confidence"]["doubtful"]) > MANY_DOUBTFUL:
         yield f"{percent(doubtful)} of the rows have a confidence under 0.5."

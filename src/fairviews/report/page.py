@@ -137,10 +137,11 @@ def _in_units(row: dict[Any, Any]) -> dict[str, str]:
         texts = [findings.percent(round(value, 9)) for value in values]
     else:
         size, gap = max(map(abs, values)), abs(values[0] - values[1])
-        step = min(size / 100, gap / 10) or 1
-        places = int(np.clip(-np.floor(np.log10(step)), 0, 8))
-        plain = 1e-4 < size < 1e12 or not size
-        texts = [f"{value:z,.{places}f}" if plain else f"{value:.3g}" for value in values]
+        step = max(min(size / 100, gap / 10), size / 1e9) or 1
+        places = int(-np.floor(np.log10(step)))
+        digits = int(np.floor(np.log10(size or 1))) + places + 1
+        form = f"z,.{max(places, 0)}f" if 1e-4 < size < 1e7 else f".{digits}g"
+        texts = [format(value, form) for value in values]
     return dict(zip(("mean", "others"), texts, strict=True))
 
 

@@ -16,6 +16,7 @@ from fairviews.report.counts import CONFIDENCE_BINS, RowCounts
 from fairviews.report.findings import cautions, findings
 from fairviews.report.model import Model
 
+MOST_PATTERNS = 1_000
 STRONG_DEPENDENCE = 0.3  # Cohen's medium effect
 
 
@@ -30,6 +31,8 @@ def summarise(
     sizes, names = counts.sizes, model.view_names_
     n_rows = int(sizes.sum())
     having = counts.present.T @ counts.patterns.to_numpy()  # (views, clusters)
+    commonest = slice(MOST_PATTERNS)
+    patterns = zip(counts.present[commonest], counts.patterns[commonest].sum(axis=1), strict=True)
     preparation = model.stages_.preparation
     views = zip(preparation.encoders, having.sum(axis=1), model.view_weights_, strict=True)
     summary = {
@@ -47,8 +50,7 @@ def summarise(
         ],
         "left_out": _left_out(model),
         "overlap": [
-            {"views": list(compress(names, has)), "rows": int(rows)}
-            for has, rows in zip(counts.present, counts.patterns.sum(axis=1), strict=True)
+            {"views": list(compress(names, has)), "rows": int(rows)} for has, rows in patterns
         ],
         "clusters": [
             {
