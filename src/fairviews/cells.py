@@ -86,6 +86,7 @@ def number_shape(decimal: str) -> str:
 
 def bare(text: Text) -> Text:
     """Text without what surrounds a number: spaces, currency, per cent, and (1) as -1."""
+    text = pc.replace_substring_regex(text, r"\p{No}", "^")  # 10³ must not be folded to 103
     text = pc.replace_substring_regex(folded(text), _ORNAMENTS, "")
     return pc.replace_substring_regex(text, r"^(?:−(.*)|\((.*)\)|(.*)-)$", r"-\1\2\3")
 

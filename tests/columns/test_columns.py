@@ -96,6 +96,7 @@ def test_markers_among_numbers_are_blanks(blank):
         ([*X[:5], "oops"], "'oops' is a word"),
         ([1, 2, 1, 2, 1, "two"] + [1, 2] * 20, "'two' is a word"),
         ([*X[:5], *["<LOD"] * 30, *X[5:30]], "'<LOD' is a word"),
+        ([*X[:5], "10³"], "'10³' is a word"),
         ([*X[:5], np.inf], "the value is inf"),
         ([*X[:5].astype(str), "-Infinity"], "the value is inf"),
         ([*DAYS[:5].astype(str), "soon"], "'soon' is no date"),
@@ -134,6 +135,12 @@ def test_rare_and_unseen_categories_are_pooled():
     new = column(["new", "B", None])
     np.testing.assert_array_equal(encode(encoder, new), [[0, 0, 1], [0, 1, 0], [np.nan] * 3])
     assert "in 1 row, the category in c was rare or unseen" in encoder.unseen(new)[0]
+
+
+def test_a_category_is_the_same_however_it_is_typed():
+    encoder = fit(column(["São Paulo", "Oslo"] * 5))
+    new = column(["Sa\u0303o Paulo", "São\u00a0Paulo", "SÃO PAULO."])
+    assert encode(encoder, new).tolist() == [[0, 1]] * 3
 
 
 def test_without_a_pool_an_unseen_category_is_a_blank():

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from fairviews import InputError, read
+from fairviews.readers import parquet
 from fairviews.readers.delimited import find_layout, read_batches
 
 CLEAN = "id,size,city,cost\ns1,1.5,Zürich,1200.25\ns2,-2.25,Oslo,30\ns3,,Orléans,4.5\n"
@@ -43,6 +44,8 @@ SAVED = {
     "grouped by spaces": COMMAS.replace("1200", "1\u00a0200"),
     "currency": CLEAN.replace("1200.25", '"$1,200.25"'),
     "minus sign": CLEAN.replace("-2.25", "−2.25"),
+    "minus last": CLEAN.replace("-2.25", "2.25-"),
+    "full-width digits": CLEAN.replace("30", "３０"),
     "brackets": CLEAN.replace("-2.25", "(2.25)"),
     "spaces after commas": CLEAN.replace(",", ", "),
     "title": "Costs of 2024\n\n" + CLEAN,
@@ -208,3 +211,19 @@ def test_batches_add_up_to_the_file(write):
     batches = list(read_batches(path, find_layout(path), batch_bytes=10_000))
     assert len(batches) > 3
     assert pa.concat_tables(batches)["x"].to_pylist() == [f"{row},5" for row in range(3000)]
+
+
+@pytest.mark.parametrize("partitioned", [False, True])
+def test_parquet_batches_add_up_to_the_whole(tmp_path, partitioned):
+    path = tmp_path / "t.parquet"
+    table = pd.DataFrame({"x": np.arange(10.0), "site": list("aaaaabbbbb")})
+    table.index = pd.RangeIndex(5, 15, name="key")
+    table.to_parquet(
+        path, partition_cols=["site"] if partitioned else None, index=partitioned or None
+    )
+    whole = pa.concat_tables(parquet.read_batches(path, 3))
+    assert whole.to_pydict() == table.reset_index().to_dict("list")
+    assert whole.to_pydict() == parquet.read_parquet(path, "t").table.to_pydict()
+    keys = pa.concat_tables(parquet.read_batches(path, 3, only="key"))
+    assert keys["key"].equals(whole["key"])
+    assert "site" not in keys.column_names

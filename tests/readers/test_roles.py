@@ -133,7 +133,7 @@ def test_transpose_drops_annotation_columns_and_spares_an_upright_table(write):
 
 def test_a_models_features_in_the_first_column_turn_a_table(write):
     views = read(write("g.txt", "\ts1\nTP53\t3\nEGFR\t6\n"), features=["EGFR", "TP53"])
-    assert views.observed("g").to_dict("index") == {"s1": {"TP53": 3, "EGFR": 6}}
+    assert views.table("g").to_dict("index") == {"s1": {"TP53": 3, "EGFR": 6}}
 
 
 @pytest.mark.parametrize("header", ["x1,x2,x3", "id,1,2", "id,5,7"])

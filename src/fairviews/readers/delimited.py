@@ -1,15 +1,14 @@
 """CSV, TSV and the like, compressed or not, as Arrow tables of text."""
 
-import bz2
 import csv
-import gzip
 import io
 import lzma
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +60,10 @@ def read_delimited(path: Path, name: str, header: bool | None, decimal: str | No
     width = len(layout.header.names)
     table = layout.header.apply(path.name, pa.table([pa.array([], TEXT)] * width, [""] * width))
     if layout.has_rows:
-        with _parser(path, layout, 2**22) as arguments:
-            table = _tidy(path, layout, pyarrow.csv.read_csv(*arguments))
+        with _parser(path, layout, 2**22) as (stream, *options):
+            if isinstance(stream, pa.PythonFile) or layout.encoding != "utf_8":
+                stream = _preload(stream)
+            table = _tidy(path, layout, pyarrow.csv.read_csv(stream, *options))
     limits.check_shape(path.name, table.shape)
     return Source(name, path.name, table, layout.decimal, notes=(layout.describe(),))
 
@@ -112,17 +113,17 @@ def _unzip(path: Path) -> Any:
         return archive.open(members[0])
 
 
-PACKINGS: dict[str, Any] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
+PACKINGS: dict[str, Callable[[Path], Any]] = {
+    ".gz": partial(pa.input_stream, compression="gzip"),
+    ".bz2": partial(pa.input_stream, compression="bz2"),
+    ".zst": partial(pa.input_stream, compression="zstd"),
     ".xz": lzma.open,
-    ".zst": pa.input_stream,
     ".zip": _unzip,
 }
 
 
 def _open(path: Path) -> Any:
-    return PACKINGS.get(path.suffix.lower(), pa.input_stream)(path)
+    return PACKINGS.get(path.suffix.lower(), partial(pa.input_stream, compression=None))(path)
 
 
 def _head(path: Path) -> bytes:
@@ -154,6 +155,14 @@ def _delimiter(path: Path, lines: list[str]) -> str:
     return dialect.delimiter if dialect and dialect.delimiter in allowed else ","
 
 
+def _preload(stream: Any) -> Any:
+    """Arrow reads ahead on a thread, which aborts the process if it calls Python as that exits."""
+    memory = pa.BufferOutputStream()
+    while chunk := stream.read(2**22):
+        memory.write(chunk)
+    return pa.BufferReader(memory.getvalue())
+
+
 @contextmanager
 def _parser(path: Path, layout: Layout, block_bytes: int) -> Iterator[tuple[Any, ...]]:
     """The arguments of Arrow's readers; what they raise becomes a message for the user."""
@@ -166,27 +175,27 @@ def _parser(path: Path, layout: Layout, block_bytes: int) -> Iterator[tuple[Any,
         ragged.append(row)
         return "error"
 
+    stream = pa.input_stream(_open(path), compression=None)
     try:
-        with _open(path) as stream:
-            yield (
-                stream,
-                pyarrow.csv.ReadOptions(
-                    column_names=fields,
-                    skip_rows=layout.skip_lines,
-                    encoding=layout.encoding.replace("_", "-"),
-                    block_size=min(max(block_bytes, 256 * layout.line_bytes), 2**28),
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=layout.delimiter,
-                    newlines_in_values=True,
-                    invalid_row_handler=on_ragged_row,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(fields, TEXT),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
+        yield (
+            pa.transcoding_input_stream(stream, layout.encoding, "utf_8"),
+            pyarrow.csv.ReadOptions(
+                column_names=fields,
+                skip_rows=layout.skip_lines,
+                block_size=min(max(block_bytes, 256 * layout.line_bytes), 2**28),
+                use_threads=False,  # so that only this thread calls `on_ragged_row`
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.delimiter,
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged_row,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(fields, TEXT),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
     except (pa.ArrowInvalid, UnicodeError) as error:
         if ragged:
             raise InputError(

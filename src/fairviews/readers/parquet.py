@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
+import pyarrow.parquet
 
 from fairviews.errors import InputError
 from fairviews.readers import limits
@@ -35,17 +36,36 @@ def measure(path: Path) -> tuple[int, int, int]:
     return sum(group.num_rows for group in groups), cells, packed
 
 
-def read_batches(path: Path, batch_rows: int = 131_072) -> Iterator[pa.Table]:
-    """The rows of a file of any size, in order."""
+def read_batches(
+    path: Path, batch_rows: int = 131_072, only: str | None = None
+) -> Iterator[pa.Table]:
+    """The rows of a file of any size, in order. With `only`, other columns may be left unread."""
     dataset = _open(path)
-    start, n_rows = 0, dataset.count_rows()
-    for batch in dataset.to_batches(batch_size=batch_rows, batch_readahead=1, fragment_readahead=1):
-        yield _tidy(path, pa.Table.from_batches([batch], dataset.schema), start, n_rows)
-        start += len(batch)
+    schema, start, n_rows = dataset.schema, 0, dataset.count_rows()
+    if only is not None:
+        names = [name for name in schema.names if name == only or name in _indexes(schema)]
+        schema = pa.schema(map(schema.field, names or schema.names[:1]), schema.metadata)
+    for fragment in dataset.get_fragments():  # a dataset's own batches hold whole row groups
+        keys = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
+        with pyarrow.parquet.ParquetFile(
+            fragment.path, pre_buffer=False, buffer_size=2**16
+        ) as file:
+            stored = set(file.schema_arrow.names)
+            wanted = [name for name in schema.names if name in stored]
+            for batch in file.iter_batches(batch_rows, columns=wanted, use_threads=False):
+                columns = [
+                    batch[field.name]
+                    if field.name in stored
+                    else pa.repeat(pa.scalar(keys.get(field.name), field.type), len(batch))
+                    for field in schema
+                ]
+                yield _tidy(path, pa.table(columns, schema=schema), start, n_rows)
+                start += len(batch)
 
 
 def _open(path: Path) -> pyarrow.dataset.Dataset:
-    return pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    partitioning = "hive" if path.is_dir() else None
+    return pyarrow.dataset.dataset(path, format="parquet", partitioning=partitioning)
 
 
 def index_column(path: Path) -> str | None:
