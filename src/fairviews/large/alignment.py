@@ -9,6 +9,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.base import persist
 from dask.delayed import Delayed, delayed
 from scipy import sparse
 
@@ -125,7 +126,7 @@ def _shuffled(table: _Table, n_blocks: int) -> list[Delayed]:
         keyed = [delayed(_keyed)(part) for part in table.parts]
         frame = dd.from_delayed(keyed, _keyed(table.empty), verify_meta=False)
         parts = frame.shuffle(_KEY, npartitions=n_blocks).to_delayed()
-    return list(dask.persist(*map(delayed(_in_order), parts)))
+    return list(persist(*map(delayed(_in_order), parts)))
 
 
 def _keyed(part: pd.DataFrame) -> pd.DataFrame:

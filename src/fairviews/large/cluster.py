@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.base import compute, persist
 from dask.delayed import Delayed, delayed
 from distributed import Client, get_client
 
@@ -45,7 +45,7 @@ class DaskBlocks(Blocks[T]):
         waiting = list(self._tasks) if client is None else client.compute(self._tasks)
         while waiting:
             batch, waiting = waiting[:_AT_ONCE], waiting[_AT_ONCE:]
-            yield from dask.compute(*batch) if client is None else client.gather(batch)
+            yield from compute(*batch) if client is None else client.gather(batch)
 
     def map(self, step: Callable[..., U], *extras: Sequence[Any]) -> "DaskBlocks[U]":
         shared = delayed(_Sealed(step))  # one copy in the graph, however many blocks
@@ -53,7 +53,7 @@ class DaskBlocks(Blocks[T]):
         return DaskBlocks(delayed(_call)(shared, task, _Sealed(extra)) for task, *extra in calls)
 
     def keep(self) -> "DaskBlocks[T]":
-        return DaskBlocks(dask.persist(*self._tasks))
+        return DaskBlocks(persist(*self._tasks))
 
     def concatenate(self) -> Any:
         kept = self.keep()

@@ -26,7 +26,7 @@ def dask_rows(X: Any, sensitive: Any, as_rows: Callable[..., Rows]) -> Blocks[Ro
     names = isinstance(sensitive, str) or (
         isinstance(sensitive, list) and all(isinstance(n, str) and n in columns for n in sensitive)
     )
-    shape = dict.fromkeys(X) if isinstance(X, Mapping) else None if views[0] is X else []
+    shape: Any = dict.fromkeys(X) if isinstance(X, Mapping) else None if views[0] is X else []
     own = [] if names or sensitive is None else [sensitive]
     blocks = line_up(views, own)
     build = partial(_rows, as_rows, shape, len(views), None if own else sensitive)

@@ -23,7 +23,7 @@ from fairviews.large.routing import blocks_of, list_ids, route_by_id
 from fairviews.large.spill import Home, spill
 from fairviews.large.streams import Stream, Streams
 from fairviews.progress import announce
-from fairviews.readers.assemble import assemble
+from fairviews.readers.assemble import assemble, check_lengths
 from fairviews.readers.sources import ROW_NAMES, Roles, listing
 from fairviews.views import Views
 
@@ -77,8 +77,9 @@ def join_streams(found: Streams, folder: Path, home: Home) -> Blocks[Views]:
     if plan.by_id:
         (n_blocks,) = each("Matching the IDs", route_by_id, [streams], [lengths], [size], [work])
     else:
-        _check_lengths(streams, lengths)
-        n_blocks = -(-lengths[0] // size)
+        bare = next(stream.source.origin for stream in streams if stream.id_column is None)
+        check_lengths({s.source.origin: n for s, n in zip(streams, lengths, strict=True)}, bare)
+        n_blocks = -(-max(lengths) // size)
     runs = each("Sorting the rows", partial(_cut, plan), numbers)
     pieces = [[own.get(block, []) for own in runs] for block in range(n_blocks)]
     made = each("Joining the files", partial(_make, plan), range(n_blocks), pieces)
@@ -100,18 +101,6 @@ def _without_counters(streams: list[Stream], heads: list[Any], lengths: list[int
             return streams
         spans.add((first[0], length))
     return [replace(stream, id_column=None) for stream in streams] if len(spans) > 1 else streams
-
-
-def _check_lengths(streams: list[Stream], lengths: list[int]) -> None:
-    if len(set(lengths)) > 1:
-        bare = next(stream.source.origin for stream in streams if stream.id_column is None)
-        sizes = listing(
-            f"{s.source.origin} has {n:,}" for s, n in zip(streams, lengths, strict=True)
-        )
-        raise InputError(
-            f"{bare} has no ID column, so rows line up by position, but their numbers differ: "
-            f"{sizes}. Give every table an ID column, and name it with --id (id= in Python)."
-        )
 
 
 def _cut(plan: _Plan, number: int) -> dict[int, list[Piece]]:

@@ -43,7 +43,7 @@ def spill(block: T, folder: Path) -> Callable[[], T]:
     skeleton = pickle.dumps(block, protocol=5, buffer_callback=buffers.append)
     path, spans = folder / uuid.uuid4().hex, []
     with path.open("xb") as file:
-        for part in (skeleton, *(buffer.raw() for buffer in buffers)):
+        for part in (memoryview(skeleton), *(buffer.raw() for buffer in buffers)):
             file.write(bytes(-file.tell() % _ALIGNMENT))
             spans.append((file.tell(), file.write(part)))
     return partial(_load, path, spans)

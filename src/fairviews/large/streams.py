@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset
 
 from fairviews.errors import InputError
-from fairviews.readers import delimited, limits, parquet, view_names
+from fairviews.readers import as_names, as_paths, delimited, limits, parquet, view_names
 from fairviews.readers.assemble import assemble
 from fairviews.readers.identity import find_id_columns, orient
 from fairviews.readers.sources import Roles, Source
@@ -60,8 +59,8 @@ def find_streams(paths: Sequence[Any], options: Mapping[str, Any], most: int) ->
 
     Files that cannot be opened also give None, so that `read` says what is wrong with them.
     """
-    given = [file for group in paths for file in _paths(group)]
-    files = given + _paths(options.get("metadata") or ())
+    given = [file for group in paths for file in as_paths(group)]
+    files = given + as_paths(options.get("metadata") or ())
     try:
         weight = sum(map(_weight, files))
     except (OSError, pa.ArrowException, NotImplementedError):
@@ -74,7 +73,7 @@ def find_streams(paths: Sequence[Any], options: Mapping[str, Any], most: int) ->
         labels=options.get("labels"),
         views=options.get("views"),
         drop_empty_rows=options.get("drop_empty_rows", False),
-        **{key: _names(options.get(key)) for key in ("sensitive", "ignore", "features")},
+        **{key: as_names(options.get(key)) for key in ("sensitive", "ignore", "features")},
     )
     streams = [
         _open(file, name, file not in given, options)
@@ -92,14 +91,6 @@ def find_streams(paths: Sequence[Any], options: Mapping[str, Any], most: int) ->
     return Streams(streams, roles, [head.table for head in heads], weight)
 
 
-def _paths(paths: Any) -> list[Path]:
-    return [Path(path).expanduser() for path in _names(paths)]
-
-
-def _names(names: Any) -> tuple[Any, ...]:
-    return (names,) if isinstance(names, str | Path) else tuple(names or ())
-
-
 def _is_parquet(path: Path) -> bool:
     return path.suffix.lower() in _PARQUET or path.is_dir()
 
@@ -110,14 +101,10 @@ def _weight(path: Path) -> int:
         if path.suffix.lower() not in _DELIMITED:
             raise NotImplementedError
         return path.stat().st_size * (12 if path.suffix.lower() in delimited.PACKINGS else 3)
-    dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-    files = [fragment.metadata for fragment in dataset.get_fragments()]
-    groups = [file.row_group(group) for file in files for group in range(file.num_row_groups)]
-    cells = sum(g.column(column).num_values for g in groups for column in range(g.num_columns))
-    packed = sum(Path(file).stat().st_size for file in dataset.files)
+    n_rows, cells, packed = parquet.measure(path)
     if cells > limits.MAX_PACKING * packed:
         limits.check_bytes(path, cells, packed)
-    return 8 * cells + 100 * sum(file.num_rows for file in files)
+    return 8 * cells + 100 * n_rows
 
 
 def _open(path: Path, name: str, is_metadata: bool, options: Mapping[str, Any]) -> Stream:

@@ -1,0 +1,173 @@
+"""What is timed. Each job reads the input in the current folder, and prints one line of JSON."""
+
+import json
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+MODEL = "model.fairviews"
+
+
+@contextmanager
+def _timed(repeats=1):
+    """Time the block. Facts that are added to the result are printed with it, by `_report`."""
+    facts, wall, cpu = {}, time.perf_counter(), time.process_time()
+    yield facts
+    facts["seconds"] = (time.perf_counter() - wall) / repeats
+    facts["cpu"] = (time.process_time() - cpu) / repeats
+
+
+def _report(facts, labels=None, groups=None):
+    if labels is not None and Path("truth.npy").exists():
+        facts["ARI"] = adjusted_rand_score(np.load("truth.npy"), labels)
+    if groups is not None:
+        from fairviews.fairness.labels import audit
+
+        facts["rows out of bounds"] = audit(labels, groups).rows_out_of_bounds
+    print(json.dumps(facts))
+
+
+def _views():
+    loaders = {".npy": np.load, ".npz": sparse.load_npz, ".parquet": pd.read_parquet}
+    return [loaders[path.suffix](path) for path in sorted(Path().glob("view_*"))]
+
+
+def _groups():
+    return (
+        np.load("groups.npy") if Path("groups.npy").exists() else pd.read_parquet("groups.parquet")
+    )
+
+
+def fit(k, estimator="MultiViewClustering", fair=False, save=False, repeats=1):
+    import fairviews
+
+    if estimator != "MultiViewClustering":
+        import torch  # noqa: F401
+
+    views, groups = _views(), _groups() if fair else None
+    model = getattr(fairviews, estimator)(k, random_state=0)
+    with _timed(repeats) as facts:
+        for _ in range(repeats):
+            labels = model.fit(views, sensitive_features=groups).labels_
+    if k == "auto":
+        facts["k"] = model.n_clusters_
+    if save:
+        model.save(MODEL)
+        np.save("labels.npy", labels)
+    _report(facts, labels, pd.DataFrame(groups).reindex(model.ids_) if fair else None)
+
+
+def use(method, n_rows=None, repeats=1):
+    """`predict` or `impute` with the saved model."""
+    import fairviews
+
+    step, views = getattr(fairviews.load(MODEL), method), [x[:n_rows] for x in _views()]
+    if repeats > 1:
+        step(views)
+    with _timed(repeats) as facts:
+        for _ in range(repeats):
+            step(views)
+    _report(facts)
+
+
+def save_and_load():
+    from fairviews import load
+
+    model = load(MODEL)
+    with _timed() as facts:
+        model.save("again.fairviews")
+        load("again.fairviews")
+    _report(facts | {"MB on disk": Path(MODEL).stat().st_size / 1e6})
+
+
+def assignment(n_rows, k, n_groups, lean):
+    """The bound alone. A share `lean` of the rows has its group decided by its cluster."""
+    from fairviews.blocks import BLOCK_ROWS, LocalBlocks
+    from fairviews.fairness.assignment import assign
+
+    rng = np.random.default_rng(0)
+    truth, centres = rng.integers(k, size=n_rows), rng.standard_normal((k, 8), "f4")
+    points = centres[truth] + rng.standard_normal((n_rows, 8), "f4")
+    costs = (centres**2).sum(axis=1) / 2 - points @ centres.T
+    groups = np.where(rng.random(n_rows) < lean, truth, rng.integers(n_groups, size=n_rows))
+    cuts = range(BLOCK_ROWS, n_rows, BLOCK_ROWS)
+    parts = zip(np.split(costs, cuts), np.split(groups % n_groups, cuts), strict=True)
+    with _timed() as facts:
+        assign(LocalBlocks.of(parts), 0.95)
+    _report(facts)
+
+
+def read(ending, bare=False):
+    from fairviews import read
+
+    paths = sorted(Path("files").glob(f"?.{ending}"))
+    with _timed() as facts:
+        tables = [pd.read_csv(path) for path in paths] if bare else read(paths)
+    del tables
+    _report(facts)
+
+
+def svd_then_fit(k):
+    from sklearn.decomposition import TruncatedSVD
+
+    from fairviews import MultiViewClustering
+
+    (view,) = _views()
+    with _timed() as facts:
+        reduced = TruncatedSVD(64, random_state=0).fit_transform(view)
+        labels = MultiViewClustering(k, random_state=0).fit([reduced]).labels_
+    _report(facts, labels)
+
+
+def kmeans(k):
+    from sklearn.cluster import KMeans
+
+    views = _views()
+    with _timed() as facts:
+        table = np.hstack(views)
+        filled = np.where(np.isnan(table), np.nanmean(table, axis=0), table)
+        labels = KMeans(k, n_init=10, random_state=0).fit_predict(filled)
+    _report(facts, labels)
+
+
+def peer(method, k):
+    """One of iMML's methods, on rows of unit length."""
+    from imml import cluster
+
+    views = [pd.DataFrame(x / np.linalg.norm(x, axis=1, keepdims=True)) for x in _views()]
+    with _timed() as facts:
+        labels = getattr(cluster, method)(n_clusters=k, random_state=0).fit_predict(views)
+    _report(facts, labels)
+
+
+def fit_on_dask(k, address):
+    """The workers read the arrays; this process only steers them."""
+    import dask
+    import dask.array as da
+    from distributed import Client
+
+    from fairviews import MultiViewClustering
+
+    def lazy(path):
+        mapped, parts = np.load(path, mmap_mode="r"), []
+        for start in range(0, len(mapped), 2**17):
+            rows = slice(start, start + 2**17)
+            part = dask.delayed(lambda r: np.array(np.load(path, mmap_mode="r")[r]))(rows)
+            parts.append(da.from_delayed(part, mapped[rows].shape, mapped.dtype))
+        return da.concatenate(parts)
+
+    views = [lazy(path.resolve()) for path in sorted(Path().glob("view_*"))]
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=60)
+        client.run(exec, "import fairviews.estimators.default, fairviews.large.alignment")
+        with _timed() as facts:
+            model = MultiViewClustering(k, random_state=0)
+            model.fit(views, sensitive_features=lazy(Path("groups.npy").resolve()))
+            labels = model.labels_.compute()
+    facts["ARI with local"] = adjusted_rand_score(np.load("labels.npy"), labels)
+    _report(facts, labels, _groups())
