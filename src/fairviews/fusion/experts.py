@@ -21,8 +21,8 @@ from fairviews.fusion.partitions import one_hot
 from fairviews.kernels import KernelMap, landmark_kernel
 from fairviews.neighbours import squared_distances, squared_norms
 
-_BANDWIDTH, _RIDGE = 0.7, 1.0
-_FLOOR = 0.05  # ε
+_BANDWIDTH, _RIDGE = 0.6, 0.5
+_FLOOR = 0.1  # ε
 _TRUST = (0.02, 8.0)
 _CALIBRATION_CELLS = 30_000
 

@@ -13,7 +13,7 @@ from fairviews.neighbours import unit_rows
 NOISE_WEIGHT = 0.01  # relative to a view that says something
 _TEST_ROWS = 1500
 _LINK_SIGMAS = 6.0
-_CLEAR_CUT = 0.7
+_CLEAR_CUT = 0.74
 
 
 def view_relevance(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairviews.arrays import Floats, Ints
+from fairviews.arrays import Ints
 from fairviews.fusion.experts import Panel
 from fairviews.fusion.graph import neighbour_graph, spectrum
 from fairviews.fusion.landscape import Landscape
@@ -12,8 +12,7 @@ from fairviews.fusion.partitions import entropy, kmeans, merge_down
 
 _SHARED_PARTS = (0.0, 0.3, 0.7)
 _FADES = (0.8, 0.5)
-_ENTROPY_POWER, _COMPACTNESS_POWER = 0.3, 0.3
-_TOLERANCE = 1.0  # over √rows: merits that differ by less are taken as equal
+_TOLERANCE = 1.5  # over √rows: merits that differ by less are taken as equal
 _ROUNDS = 3
 
 
@@ -57,8 +56,12 @@ def _distinct(partitions: Iterator[Ints]) -> list[Ints]:
 
 
 def _merit(landscape: Landscape, labels: Ints) -> float:
-    """(within + between) · compactness^0.3 / H^0.3, where H is the labels' entropy."""
-    sizes: Floats = np.bincount(labels).astype(float)
-    discount = max(entropy(sizes), 1e-9) ** _ENTROPY_POWER
-    compactness = landscape.compactness(labels) ** _COMPACTNESS_POWER
-    return sum(landscape.agreement(labels)) * compactness / discount
+    """(within + between) · compactness / (H^0.3 · blur^0.1), H being the labels' entropy.
+
+    Information grows with H, so the discount keeps uneven partitions in the running. The blur,
+    1 − within / H, only tells when a partition cuts almost no edge: that one should then win.
+    """
+    within, between = landscape.agreement(labels)
+    spread = max(entropy(np.bincount(labels).astype(float)), 1e-9)
+    blur = max(1 - within / spread, 0) + 0.002
+    return (within + between) * landscape.compactness(labels) / (spread**0.3 * blur**0.1)

@@ -8,8 +8,8 @@ from fairviews.arrays import Floats
 from fairviews.neighbours import squared_norms, unit_rows
 
 _MOST_WHITENING = 0.6
-_DIRECTIONS_PER_CLUSTER = 1.5
-_COMPONENTS_PER_CLUSTER, _FEWEST_COMPONENTS = 3, 16
+_DIRECTIONS_PER_CLUSTER = 3
+_COMPONENTS_PER_CLUSTER, _FEWEST_COMPONENTS = 3, 24
 _UNIT_ROWS_ABOVE = 8  # components; in fewer, a row's length is too much of what it says
 
 

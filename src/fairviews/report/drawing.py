@@ -64,6 +64,7 @@ def legend(
     """A legend above the axis, unless `options` place it elsewhere."""
     labels = distinct_labels(names, 44, 1)
     columns = columns or int(np.clip(52 // (max(map(len, labels)) + 6), 1, 4))
+    options = {"loc": "lower left", "bbox_to_anchor": (0, 1), **options}
     box = ax.legend(
         handles,
         ["-"] * len(labels),  # a name that starts with "_" would hide its entry
@@ -73,7 +74,7 @@ def legend(
         columnspacing=1,
         handletextpad=0.3,
         handlelength=1.4,
-        **{"loc": "lower left", "bbox_to_anchor": (0, 1)} | options,
+        **options,
     )
     for text, name in zip(box.get_texts(), labels, strict=True):
         text.set(text=name, **TEXT)
@@ -148,7 +149,7 @@ def scatter(ax: Axes, points: pd.DataFrame, keys: pd.Series, shown: Sequence[Any
     ]
     if (codes < 0).any():
         handles.append(dots(codes < 0, GREY, "o", 1))
-    ax.set(xticks=[], yticks=[])
+    ax.set(xticks=[], yticks=[], ymargin=0.07)
     ax.spines[:].set_visible(False)
     return handles
 
@@ -159,8 +160,8 @@ def number_clusters(ax: Axes, points: pd.DataFrame) -> None:
     span = np.maximum(np.ptp(xy, axis=0), 1e-9)
     unit = xy / span
     labels, clusters = points["cluster"].to_numpy(), points["cluster"].value_counts().index
-    size, room = ("medium", [0.075, 0.065]) if len(clusters) <= 20 else ("small", [0.06, 0.05])
-    box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": GREY, "lw": 0.5, "alpha": 0.9}
+    size, room = ("large", [0.09, 0.08]) if len(clusters) <= 20 else ("small", [0.06, 0.05])
+    box = {"boxstyle": "round,pad=0.22", "fc": "white", "ec": GREY, "lw": 0.5, "alpha": 0.95}
     style: dict[str, Any] = {"ha": "center", "va": "center", "weight": "bold", "size": size}
     taken = np.empty((0, 2))
     for cluster in clusters:
@@ -179,4 +180,3 @@ def number_clusters(ax: Axes, points: pd.DataFrame) -> None:
             taken = np.vstack([taken, spot])
             x, y = spot * span
             ax.text(x, y, str(cluster), in_layout=False, bbox=None if tight else box, **style)
-    ax.margins(0.05, 0.07)

@@ -1,0 +1,133 @@
+"""The figures of docs/icmvc.md and docs/fimvc-da.md, in CPU seconds on one thread.
+
+python -m benchmarks.neural {presets,step,rows,gamma} [--data FOLDER] [--paper-steps N]
+"""
+
+import argparse
+import resource
+import sys
+from itertools import pairwise
+from time import process_time
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from fairviews import FIMVCDA, ICMVC, Views, metrics
+from fairviews.datasets import load_dataset, make_mask
+from fairviews.neural.presets import ICMVC_PRESETS
+
+PUBLISHED_CODE_WIDTHS = {"landuse21": 256, "scene15": 512}
+PAPER_DESIGN, PAPER_PACE = ICMVC_PRESETS["paper"]
+
+
+def timed_fit(views, n_clusters, **settings):
+    """The model, the seconds of the whole fit, and the median seconds of an epoch."""
+    stamps, start = [], process_time()
+    settings |= {"callback": lambda _: stamps.append(process_time()), "device": "cpu"}
+    model = ICMVC(n_clusters, random_state=0, **settings).fit(views)
+    return model, process_time() - start, np.median(np.diff(stamps))
+
+
+def published_sets(options):
+    for name, width in PUBLISHED_CODE_WIDTHS.items():
+        data = load_dataset(name, options.data)
+        yield name, data, data.incomplete(0.3), {"preset": "paper", "code_width": width}
+
+
+def presets(options):
+    """ICMVC's two presets, on the same rows."""
+    for name, data, views, paper in published_sets(options):
+        fast, seconds, _ = timed_fit(views, data.n_classes)
+        slow, total, step = timed_fit(
+            views, data.n_classes, max_epochs=options.paper_steps, **paper
+        )
+        total += step * (PAPER_PACE.steps - slow.n_epochs_)
+        scores = [100 * metrics.nmi(data.labels, model.labels_) for model in (fast, slow)]
+        print(
+            f"{name}: fast {seconds:.1f} s, NMI {scores[0]:.1f}; paper {total:.0f} s for "
+            f"{PAPER_PACE.steps} steps ({slow.n_epochs_} were run), NMI {scores[1]:.1f}; "
+            f"{total / seconds:.0f} times as fast"
+        )
+
+
+def step(options):
+    """A step of ICMVC's paper preset against its layers' dense products alone."""
+    for name, data, views, paper in published_sets(options):
+        code, hidden, k = paper["code_width"], [PAPER_DESIGN.hidden] * 3, data.n_classes
+        inputs = [len(views.columns(view)) for view in views.names]
+        joined = code * len(inputs)
+        firsts = [(width, hidden[0]) for width in inputs]
+        layers = [*pairwise([*hidden, code]), (code, code)] * len(inputs)
+        layers += [*pairwise([joined] * 3 + [len(inputs)])]
+        layers += [(code, code), (code, k)] * (len(inputs) + 1)
+        bare = sum(products(len(views), *shape, True) for shape in layers)
+        bare += sum(products(len(views), *shape, False) for shape in firsts)
+        seconds = timed_fit(views, k, max_epochs=8, **paper)[2]
+        print(f"{name}: step {seconds:.2f} s, products {bare:.2f} s, ratio {seconds / bare:.2f}")
+
+
+def products(n_rows, n_in, n_out, input_gradient):
+    """The seconds of one layer's products, forward and backward, into arrays that exist."""
+    rows, weight, result = (
+        torch.ones(shape) for shape in [(n_rows, n_in), (n_in, n_out), (n_rows, n_out)]
+    )
+    spare_rows, spare_weight = torch.zeros_like(rows), torch.zeros_like(weight)
+    runs = []
+    for _ in range(3):
+        start = process_time()
+        torch.mm(rows, weight, out=result)
+        torch.mm(rows.T, result, out=spare_weight)
+        if input_gradient:
+            torch.mm(result, weight.T, out=spare_rows)
+        runs.append(process_time() - start)
+    return np.median(runs)
+
+
+def rows(options):
+    """ICMVC on ten blobs in two 64-column views, with 30% of the rows incomplete."""
+    rng = np.random.default_rng(0)
+    for n_rows in 25_000, 50_000, 100_000:
+        truth = rng.integers(10, size=n_rows)
+        centres = 0.6 * rng.standard_normal((2, 10, 64), np.float32)
+        tables = [view[truth] + rng.standard_normal((n_rows, 64), np.float32) for view in centres]
+        views = Views(tables, present=make_mask(n_rows, 2, 0.3, random_state=0).present)
+        model, seconds, epoch = timed_fit(views, 10, max_epochs=2)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak *= 1e-9 if sys.platform == "darwin" else 1024e-9
+        print(
+            f"{n_rows:,} rows: epoch {epoch:.2f} s, fit of two epochs {seconds:.1f} s, "
+            f"peak {peak:.2f} GB, ACC {100 * metrics.acc(truth, model.labels_):.1f}"
+        )
+
+
+def gamma(options):
+    """What FIMVC-DA's fairness loss does without the bound: means of five draws."""
+    for name in "credit", "bank":
+        data = load_dataset(name, options.data)
+        for weight in 0, 1:
+            runs = []
+            for seed in range(5):
+                model = FIMVCDA(data.n_classes, gamma=weight, min_balance=None, random_state=seed)
+                model.fit(data.incomplete(0.5, seed), sensitive_features=data.groups)
+                runs.append((model.blind_balance_, 100 * metrics.nmi(data.labels, model.labels_)))
+            balances, scores = np.transpose(runs)
+            print(
+                f"{name}, γ = {weight}: relative balance {balances.mean():.3f} "
+                f"({balances.min():.3f} to {balances.max():.3f}), NMI {scores.mean():.1f}"
+            )
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (presets, step, rows, gamma)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("case", choices=cases)
+    parser.add_argument("--data", help="a folder with the data sets; otherwise they are downloaded")
+    parser.add_argument("--paper-steps", type=int, default=PAPER_PACE.steps)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        ICMVC(2, max_epochs=1).fit(np.random.default_rng(0).random((50, 3)))  # pays for the imports
+        cases[arguments.case](arguments)
