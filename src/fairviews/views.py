@@ -205,7 +205,7 @@ def _as_table(name: str, table: Any) -> Table:
             matrix.sum_duplicates()
         return matrix
     if np.ma.isMaskedArray(table):
-        table = table.astype(float).filled(np.nan)
+        table = np.ma.filled(table.astype(float), np.nan)
     array = np.asarray(table)
     if array.ndim not in (1, 2):
         raise InputError(f"{name} has shape {array.shape}; a view is a table of rows by columns.")
@@ -240,22 +240,25 @@ def _line_up(tables: dict[str, Any], ids: ArrayLike | None) -> tuple[pd.Index, d
 
 
 def _check_no_stray_ids(frames: dict[str, pd.DataFrame]) -> None:
-    """Refuse frames whose IDs were left in a column, where a join on the index would mix rows up."""
+    """Refuse frames whose IDs were left in a column: a join on the index would mix rows up."""
     plain = [(name, f) for name, f in frames.items() if isinstance(f.index, pd.RangeIndex)]
     for (name, frame), (other_name, other) in pairwise(plain):
         if not (frame.columns.is_unique and other.columns.is_unique):
             continue
         kinds = frame.dtypes.map(lambda dtype: dtype.kind)
         for column in kinds.index[kinds.isin(list("iuO"))].intersection(other.columns)[:20]:
-            one, two = frame[column], other[column]
-            n_both = min(len(one), len(two))
-            could_be_ids = n_both >= 5 and one.is_unique and two.is_unique
-            if could_be_ids and isinstance(column, str) and two.isin(one).sum() > n_both / 3:
-                if (one.to_numpy()[:n_both] != two.to_numpy()[:n_both]).any():
-                    raise InputError(
-                        f"{name} and {other_name} list different IDs in their column {column!r}, "
-                        f"but DataFrames are joined on their index. Use set_index({column!r})."
-                    )
+            if isinstance(column, str) and _are_unaligned_ids(frame[column], other[column]):
+                raise InputError(
+                    f"{name} and {other_name} list different IDs in their column {column!r}, "
+                    f"but DataFrames are joined on their index. Use set_index({column!r})."
+                )
+
+
+def _are_unaligned_ids(one: pd.Series, two: pd.Series) -> bool:
+    n_both = min(len(one), len(two))
+    if n_both < 5 or not (one.is_unique and two.is_unique) or two.isin(one).sum() <= n_both / 3:
+        return False
+    return bool((one.to_numpy()[:n_both] != two.to_numpy()[:n_both]).any())
 
 
 def _unless_blank(table: Table, places: Ints) -> Ints:
@@ -269,7 +272,7 @@ def _blank_rows(table: Any) -> Bools:
         return blank.sum(axis=1) == table.shape[1]
     cells = table.iloc if _is_frame(table) else table
     # Only rows that start with a blank need a second look.
-    rows = np.asarray(pd.isna(cells[:, :1])).all(axis=1)
+    rows: Any = np.asarray(pd.isna(cells[:, :1])).all(axis=1)
     if rows.any():
         rows[rows] = np.asarray(pd.isna(cells[rows])).all(axis=1)
     return rows

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral, Real
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from fairviews.arrays import Bools, Features, Floats, Ints, Matrix, Method
-from fairviews.blocks import Blocks, stack
+from fairviews.blocks import Blocks
 from fairviews.estimators.fitted import Stages, codes_of
 from fairviews.estimators.inputs import as_blocks, is_list_of_views, name_views
 from fairviews.estimators.quality import centroid_silhouettes, resample_stability
@@ -100,7 +100,7 @@ class BaseClustering(
         """
         self._validate_params()
         for name in (*_RESULTS, "results_", "stages_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         announce("Preparing the views")
         blocks = as_blocks(X, self.views, sensitive_features)
         stages = self._fit_stages(blocks, np.random.default_rng(self.random_state))
@@ -218,8 +218,8 @@ class BaseClustering(
 
         Columns and units are the user's, and observed values are unchanged.
         """
-        blocks = list(self.impute_blocks(X))
-        return {name: stack([block[name] for block in blocks]) for name in self.view_names_}
+        blocks = self.impute_blocks(X).keep()
+        return {name: blocks.map(itemgetter(name)).concatenate() for name in self.view_names_}
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, sensitive_features: Any = None

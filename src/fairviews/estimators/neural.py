@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted
 
 from fairviews.arrays import Bools, Features, Floats, Ints, Matrix, Method
 from fairviews.errors import require
@@ -84,13 +83,12 @@ class NeuralClustering(BaseClustering):
         return np.vstack([weights for _, weights in self._encode(X)])
 
     def _encode(self, X: Any) -> list[tuple[list[Floats], Floats]]:
-        check_is_fitted(self)
-        stages = self.stages_
+        blocks, stages = self._blocks(X), self.stages_
 
         def encode(rows: Rows) -> tuple[list[Floats], Floats]:
             return cast(NeuralMethod, stages.method).encode(stages.preparation.apply(rows.views))
 
-        return list(self._blocks(X).map(encode))
+        return list(blocks.map(encode))
 
     @abstractmethod
     def _learner(

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import confusion_matrix
 
 from fairviews.arrays import Features, Floats, Ints
 from fairviews.blocks import Blocks
 from fairviews.estimators.fitted import Stages
 from fairviews.estimators.sampling import draw_sample
+from fairviews.fairness.measures import count_table
 from fairviews.neighbours import squared_distances
 from fairviews.progress import announce
 from fairviews.rows import Rows
@@ -56,6 +56,6 @@ def resample_stability(
 
 def best_jaccard(labels: Ints, others: Ints, n_clusters: int) -> Floats:
     """For each cluster A of `labels`, the largest |A ∩ B| / |A ∪ B| over clusters B of `others`."""
-    shared = confusion_matrix(labels, others, labels=np.arange(n_clusters))
+    shared = count_table(labels, others, (n_clusters, n_clusters))
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
     return (shared / np.maximum(either, 1)).max(axis=1)

@@ -44,7 +44,7 @@ def shared_space(components: Features, weights: Floats, n_clusters: int) -> Floa
     width = max(1, min(2 * n_clusters, len(cross) // 2))
     values, vectors = linalg.eigh(cross, subset_by_index=[len(cross) - width, len(cross) - 1])
     vectors *= (np.maximum(values, 0) / max(values[-1], 1e-12)) ** 2
-    return unit_rows(sum(whitened[view] @ vectors[spans[view]] for view in views))
+    return unit_rows(np.hstack(whitened) @ vectors)
 
 
 def filled_views(shaped: Features, shared: Floats, weights: Floats) -> Floats:

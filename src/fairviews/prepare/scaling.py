@@ -78,6 +78,7 @@ def fit_scaler(matrix: Matrix, indicator: Bools, rng: np.random.Generator) -> Sc
     step = max(1, matrix.shape[0] // max(100, _GLANCE_CELLS // matrix.shape[1]))
     glance = _dense(matrix[::step])
     transform: ColumnTransform | CountTransform
+    scales: Floats
     if _looks_like_counts(matrix, glance, indicator):
         matrix = sparse.csr_array(matrix)
         transform = _fit_count_transform(matrix)
