@@ -1,17 +1,14 @@
 """Rows in blocks. Each pass over the data maps a function over them and merges the results."""
 
-import sys
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+
+from fairviews.threads import stream
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -56,21 +53,7 @@ class LocalBlocks(Blocks[T]):
         return len(self._makers)
 
     def __iter__(self) -> Iterator[T]:
-        if len(self) == 1:
-            yield self._makers[0]()
-            return
-        n_threads, ahead = cpu_count(), deque[Future[T]]()
-        # One thread a block beats all threads on each product.
-        with _libraries(len(sys.modules)).limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
-            try:
-                for make in self._makers:
-                    ahead.append(pool.submit(make))
-                    if len(ahead) > 2 * n_threads:  # a slow consumer must not pile blocks up
-                        yield ahead.popleft().result()
-                while ahead:
-                    yield ahead.popleft().result()
-            finally:
-                pool.shutdown(cancel_futures=True)
+        return stream(self._makers) if len(self) > 1 else (make() for make in self._makers)
 
     def map(self, step: Callable[..., U], *extras: Sequence[Any]) -> "LocalBlocks[U]":
         calls = zip(self._makers, *extras, strict=True)
@@ -93,12 +76,6 @@ def stack(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(parts)
     return parts[0].append(parts[1:]) if isinstance(parts[0], pd.Index) else pd.concat(parts)
-
-
-@lru_cache(maxsize=1)
-def _libraries(n_modules: int) -> ThreadpoolController:
-    """The loaded thread pools. Finding them is slow, and only an import can add one."""
-    return ThreadpoolController()
 
 
 def _same(block: T) -> T:

@@ -10,6 +10,7 @@ from fairviews.estimators.base import BaseClustering
 from fairviews.fairness.erasure import ErasedMethod, fit_erasure
 from fairviews.fusion.fit import fit_fusion
 from fairviews.prepare.scaling import Scaler, fit_scaler
+from fairviews.threads import single_threaded
 
 
 class MultiViewClustering(BaseClustering):
@@ -42,10 +43,11 @@ class MultiViewClustering(BaseClustering):
         self, features: Features, groups: Ints | None, rng: np.random.Generator
     ) -> Method:
         weights = self._given_weights()
-        erasure = None if groups is None else fit_erasure(features, groups)
-        if erasure is not None:
-            features = erasure.apply(features)
-        method = fit_fusion(features, self._choose_k(features, rng, weights), weights, rng)
+        with single_threaded():
+            erasure = None if groups is None else fit_erasure(features, groups)
+            if erasure is not None:
+                features = erasure.apply(features)
+            method = fit_fusion(features, self._choose_k(features, rng, weights), weights, rng)
         return method if erasure is None else ErasedMethod(erasure, method)
 
     def _given_weights(self) -> Floats | None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from fairviews.arrays import Features, Floats, Ints, Method, Placement
 
-# A direction goes if the groups explain this much of its variance, beyond chance. Weaker links
-# cannot make clusters form by group, and are often the clusters' own direction: erasing that
-# would cost far more than the bounded assignment does.
-_TELLING = 0.4
+# A direction goes if the groups explain this much of its variance, beyond chance: from here on,
+# two equal groups form two lumps. A weaker link is often the clusters' own direction, and erasing
+# that would cost far more than the bounded assignment does.
+_TELLING = 0.5
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,13 @@ from fairviews.arrays import Bools, Features, Floats, Ints
 from fairviews.fusion.partitions import one_hot
 from fairviews.kernels import KernelMap, landmark_kernel
 from fairviews.neighbours import squared_distances, squared_norms
+from fairviews.threads import each
 
-_BANDWIDTH, _RIDGE = 0.6, 0.5
+_BANDWIDTH, _RIDGE = 1.0, 0.4
 _FLOOR = 0.1  # ε
 _TRUST = (0.02, 8.0)
 _CALIBRATION_CELLS = 30_000
+_STRIP = 256
 
 
 def evidence(deviations: Floats, shares: Floats) -> Floats:
@@ -48,7 +50,7 @@ class Smoother:
     def leave_one_out(self, targets: Floats) -> Floats:
         """Each row's centred target as estimated without that row."""
         targets = targets - targets.mean(axis=0)
-        fitted = self.basis @ (self.basis.T @ targets)
+        fitted = self.basis @ (targets.T @ self.basis).T
         return (fitted - self.leverage * targets) / (1 - self.leverage)
 
     def regression(self, targets: Floats) -> KernelMap:
@@ -69,7 +71,11 @@ def fit_smoother(rows: Floats, chosen: Ints) -> Smoother:
     gram = kernel.T @ kernel + _RIDGE * penalty
     gram[np.diag_indices(len(gram))] += 1e-6 * gram.trace() + 1e-3  # float32's rounding
     unmix = linalg.lapack.strtri(linalg.cholesky(gram, check_finite=False))[0]
-    basis = linalg.blas.strmm(1.0, unmix, kernel.T, trans_a=True, overwrite_b=True).T
+    # kernel @ unmix in place, skipping the zeros. SciPy's triangular product blocks other threads.
+    basis = kernel
+    for end in range(len(unmix), 0, -_STRIP):
+        strip = slice(max(end - _STRIP, 0), end)
+        basis[:, strip] = kernel[:, :end] @ unmix[:end, strip]
     leverage = np.minimum(squared_norms(basis), 0.99)[:, None]
     return Smoother(landmarks, gamma, column_means, unmix, basis, leverage)
 
@@ -143,11 +149,8 @@ def fit_panel(
     rank = rng.random(len(shaped))
     if labels is not None:
         rank *= np.sqrt(np.bincount(labels))[labels]
-    smoothers = [
-        fit_smoother(matrix, rank[has].argsort()[:n_landmarks])
-        for matrix, has in zip(shaped.matrices, shaped.present.T, strict=True)
-    ]
-    return Panel(smoothers, shaped.present, fixed_trust)
+    chosen = [rank[has].argsort()[:n_landmarks] for has in shaped.present.T]
+    return Panel(each(fit_smoother, shaped.matrices, chosen), shaped.present, fixed_trust)
 
 
 def log_shares(memberships: Floats) -> Floats:

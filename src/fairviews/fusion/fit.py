@@ -12,6 +12,7 @@ from fairviews.fusion.model import Expert, FittedFusion
 from fairviews.fusion.partitions import one_hot
 from fairviews.fusion.search import find_partition
 from fairviews.fusion.shaping import Shaper, fit_shaper
+from fairviews.neighbours import squared_norms
 from fairviews.progress import announce
 
 _CORE_ROWS, _CORE_ROWS_PER_CLUSTER = 6000, 30
@@ -19,6 +20,7 @@ _SEARCH_LANDMARKS = 500
 _FEW_LANDMARKS, _MANY_LANDMARKS = 96, 1000
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
 _FINAL_ROUNDS = 2
+_PULL = 2.5  # nats, at the typical squared distance from a centre
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def _finish(
     labels, n_clusters = memberships.argmax(axis=1), memberships.shape[1]
     testimony = panel.testimony(memberships)
     trust = panel.calibrate(testimony, labels)
-    targets = np.hstack([memberships, _positions(landscape, n_clusters)])
+    positions = _positions(landscape, n_clusters)
+    targets = np.hstack([memberships, positions])
     experts = tuple(
         Expert(int(view), shaper, fit.regression(targets[has]), memberships[has].mean(axis=0), t)
         for view, shaper, fit, has, t in zip(
@@ -88,7 +91,10 @@ def _finish(
     learned = np.maximum(trust * support, 1e-6).astype(float)
     view_weights = np.zeros(n_views)
     view_weights[core.views] = learned / learned.sum() if core.weights is None else core.weights
-    return FittedFusion(experts, log_shares(memberships), view_weights)
+    centres = memberships.T @ positions / (memberships.sum(axis=0)[:, None] + 1e-6)
+    scatter = squared_norms(positions - centres[labels]).mean() + 1e-3 * positions.var(axis=0).sum()
+    pull = _PULL / max(float(scatter), 1e-12)
+    return FittedFusion(experts, log_shares(memberships), centres, pull, view_weights)
 
 
 def _positions(landscape: Landscape, n_clusters: int) -> Floats:

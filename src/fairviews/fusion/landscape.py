@@ -1,6 +1,7 @@
 """What the search for a partition works on, and how it judges one without true labels."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from fairviews.fusion.graph import neighbour_graph
 from fairviews.fusion.partitions import information, one_hot
 from fairviews.fusion.relevance import view_relevance
 from fairviews.fusion.shared import filled_views, kernel_components, shared_space
+from fairviews.threads import each
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def survey(
     shaped: Features, n_clusters: int, weights: Floats | None, rng: np.random.Generator
 ) -> Landscape:
     """Build the landscape for about `n_clusters` clusters; learn `weights` if none are given."""
-    graphs = [neighbour_graph(matrix, n_clusters) for matrix in shaped.matrices]
+    graphs = each(partial(neighbour_graph, n_clusters=n_clusters), shaped.matrices)
     if weights is None:
         weights = view_relevance(shaped, graphs, n_clusters, rng)
     components = kernel_components(shaped, rng)

@@ -8,7 +8,7 @@ from fairviews.arrays import Features, Floats, Placement
 from fairviews.fusion.experts import evidence
 from fairviews.fusion.shaping import Shaper
 from fairviews.kernels import KernelMap
-from fairviews.neighbours import unit_rows
+from fairviews.neighbours import squared_distances
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Expert:
 class FittedFusion:
     experts: tuple[Expert, ...]
     log_shares: Floats
+    centres: Floats  # the clusters' mean positions
+    pull: float  # the weight of the distances to them
     view_weights: Floats
 
     @property
@@ -35,9 +37,16 @@ class FittedFusion:
     def place(self, features: Features) -> Placement:
         k = self.n_clusters
         totals = np.zeros((len(features), len(self.experts[0].regression.offset)), np.float32)
+        trust = np.zeros((len(features), 1), np.float32)
         for expert in self.experts:
+            has = features.present[:, expert.view]
             out = expert.regression.apply(expert.shaper.apply(features.matrices[expert.view]))
             out[:, :k] = evidence(out[:, :k], expert.shares)
             out *= expert.trust
-            totals[features.present[:, expert.view]] += out
-        return Placement(unit_rows(totals[:, k:]), -self.log_shares - totals[:, :k])
+            totals[has] += out
+            trust[has] += expert.trust
+        positions = totals[:, k:] / np.maximum(trust, 1e-12)
+        # The evidence levels off inside a cluster. Distances tell its edge from its middle, so
+        # that a fairness bound moves the rows at the edge.
+        costs = self.pull * squared_distances(positions, self.centres)
+        return Placement(positions, costs - self.log_shares - totals[:, :k])

@@ -5,17 +5,25 @@ import warnings
 import numpy as np
 from scipy import sparse
 from scipy.special import entr
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 
 from fairviews.arrays import Floats, Ints
+
+_ROUGHLY = {"max_iter": 25, "tol": 3e-3}  # self-training finishes the job
 
 
 def kmeans(points: Floats, n_clusters: int, rng: np.random.Generator, n_starts: int = 3) -> Ints:
     seed = int(rng.integers(2**31))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = KMeans(min(n_clusters, len(points)), n_init=n_starts, max_iter=40, tol=1e-3)
+        model = KMeans(min(n_clusters, len(points)), init=_seeds, n_init=n_starts, **_ROUGHLY)
         return model.set_params(random_state=seed).fit(points).labels_
+
+
+def _seeds(points: Floats, n_clusters: int, random_state: np.random.RandomState) -> Floats:
+    """k-means++ on a sample, and in float64, where scikit-learn's is twice as fast."""
+    sample = points[random_state.permutation(len(points))[: max(1500, 15 * n_clusters)]]
+    return kmeans_plusplus(sample.astype(float), n_clusters, random_state=random_state)[0]
 
 
 def one_hot(labels: Ints, n_clusters: int) -> Floats:

@@ -1,52 +1,84 @@
 """Propose partitions of several kinds, judge them without true labels, and combine the best."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
+from scipy import sparse
 
-from fairviews.arrays import Ints
+from fairviews.arrays import Floats, Ints
 from fairviews.fusion.experts import Panel
-from fairviews.fusion.graph import neighbour_graph, spectrum
+from fairviews.fusion.graph import Spectrum, neighbour_graph, spectrum
 from fairviews.fusion.landscape import Landscape
 from fairviews.fusion.partitions import entropy, kmeans, merge_down
+from fairviews.threads import each, stream
 
-_SHARED_PARTS = (0.0, 0.3, 0.7)
-_FADES = (0.8, 0.5)
+_SHARED_PARTS = (0.1, 0.65)
+_FADES = {"fine": 0.8, "broad": 0.5}
+_KINDS = ("round", *_FADES, "apart", "merged")
 _TOLERANCE = 1.5  # over √rows: merits that differ by less are taken as equal
+_HOPELESS_BLUR, _STEEP = 0.7, 6
 _ROUNDS = 3
+_STARTS = 8
+
+
+@dataclass(frozen=True)
+class _Chart:
+    points: Floats
+    graph: sparse.csr_array
+    modes: Spectrum
 
 
 def find_partition(
     landscape: Landscape, panel: Panel, n_clusters: int, rng: np.random.Generator
 ) -> Ints:
     """k-means on the candidates' memberships side by side, each weighed by its merit."""
-    candidates = [
-        panel.self_train(labels, n_clusters, _ROUNDS)
-        for labels in _distinct(_proposals(landscape, n_clusters, rng))
-    ]
-    merits = np.array([_merit(landscape, each.argmax(axis=1)) for each in candidates])
-    shortfalls = 1 - merits / max(merits.max(), 1e-12)
-    votes = np.exp(-shortfalls * np.sqrt(len(landscape.filled)) / _TOLERANCE).tolist()
-    heard = [each * vote**0.5 for each, vote in zip(candidates, votes, strict=True) if vote > 0.02]
-    return kmeans(np.hstack(heard or candidates), n_clusters, rng)
+
+    def refine(labels: Ints) -> tuple[Floats, float, float]:
+        memberships = panel.self_train(labels, n_clusters, _ROUNDS)
+        return memberships, *_judge(landscape, memberships.argmax(axis=1))
+
+    proposals = _distinct(_proposals(landscape, n_clusters, rng))
+    candidates, merits, blurs = zip(*each(refine, proposals), strict=True)
+    shortfalls = 1 - np.array(merits) / max(*merits, 1e-12)
+    # Merits mean little in small data, or where even the best partition is blurred. The
+    # candidates' consensus is then the better guess.
+    tolerance = _TOLERANCE / np.sqrt(len(landscape.filled))
+    tolerance += (blurs[shortfalls.argmin()] / _HOPELESS_BLUR) ** _STEEP
+    votes = np.exp(-shortfalls / tolerance).tolist()
+    heard = [x * vote**0.5 for x, vote in zip(candidates, votes, strict=True) if vote > 0.02]
+    return kmeans(np.hstack(heard or candidates), n_clusters, rng, _STARTS)
 
 
-def _proposals(landscape: Landscape, n_clusters: int, rng: np.random.Generator) -> Iterator[Ints]:
-    """Each kind suits other data: round, even, or well apart and of any size."""
-    surplus = n_clusters + int(np.clip(n_clusters // 2, 2, 20))
-    for shared_part in _SHARED_PARTS if len(landscape.walks) > 1 else _SHARED_PARTS[:1]:
+def _proposals(landscape: Landscape, n_clusters: int, rng: np.random.Generator) -> list[Ints]:
+    """Every kind of partition, of every blend of the shared space and the filled views."""
+
+    def chart(shared_part: float, own: np.random.Generator) -> _Chart:
         points = landscape.blend(shared_part)
         graph = neighbour_graph(points, n_clusters)
-        modes = spectrum(graph, 2 * n_clusters + 1, rng)
-        yield kmeans(points, n_clusters, rng)
-        for fade in _FADES:
-            yield kmeans(modes.diffused(n_clusters, fade), n_clusters, rng)
-        yield kmeans(modes.leading(n_clusters), n_clusters, rng)
-        pieces = kmeans(modes.diffused(surplus - 1, 0.6), surplus, rng, 2)
-        yield merge_down(pieces, graph, n_clusters)
+        return _Chart(points, graph, spectrum(graph, 2 * n_clusters + 1, own))
+
+    parts = _SHARED_PARTS if len(landscape.walks) > 1 else _SHARED_PARTS[:1]
+    tasks = list(product(each(chart, parts, rng.spawn(len(parts))), _KINDS))
+    pairs = zip(tasks, rng.spawn(len(tasks)), strict=True)
+    return list(stream(partial(_propose, *task, n_clusters, own) for task, own in pairs))
 
 
-def _distinct(partitions: Iterator[Ints]) -> list[Ints]:
+def _propose(chart: _Chart, kind: str, n_clusters: int, rng: np.random.Generator) -> Ints:
+    """Each kind suits other data: round, even, or well apart and of any size."""
+    if kind == "round":
+        return kmeans(chart.points, n_clusters, rng)
+    if kind == "apart":
+        return kmeans(chart.modes.leading(n_clusters), n_clusters, rng)
+    if kind == "merged":
+        surplus = n_clusters + int(np.clip(n_clusters // 2, 2, 20))
+        pieces = kmeans(chart.modes.diffused(surplus - 1, 0.6), surplus, rng, 2)
+        return merge_down(pieces, chart.graph, n_clusters)
+    return kmeans(chart.modes.diffused(n_clusters, _FADES[kind]), n_clusters, rng)
+
+
+def _distinct(partitions: list[Ints]) -> list[Ints]:
     """Without those that only rename the clusters of an earlier one."""
     by_content = {}
     for labels in partitions:
@@ -55,13 +87,14 @@ def _distinct(partitions: Iterator[Ints]) -> list[Ints]:
     return list(by_content.values())
 
 
-def _merit(landscape: Landscape, labels: Ints) -> float:
-    """(within + between) · compactness / (H^0.3 · blur^0.1), H being the labels' entropy.
+def _judge(landscape: Landscape, labels: Ints) -> tuple[float, float]:
+    """The merit (within + between) · compactness / (H^0.3 · blur^0.1), and the blur.
 
-    Information grows with H, so the discount keeps uneven partitions in the running. The blur,
-    1 − within / H, only tells when a partition cuts almost no edge: that one should then win.
+    H is the labels' entropy. Information grows with it, so the discount keeps uneven partitions in
+    the running. The blur, 1 − within / H, is near 0 for a partition that cuts almost no edge.
     """
     within, between = landscape.agreement(labels)
     spread = max(entropy(np.bincount(labels).astype(float)), 1e-9)
     blur = max(1 - within / spread, 0) + 0.002
-    return (within + between) * landscape.compactness(labels) / (spread**0.3 * blur**0.1)
+    told = (within + between) * landscape.compactness(labels)
+    return told / (spread**0.3 * blur**0.1), blur

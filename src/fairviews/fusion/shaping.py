@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairviews.arrays import Floats
-from fairviews.neighbours import squared_norms, unit_rows
+from fairviews.neighbours import unit_rows
 
 _MOST_WHITENING = 0.6
+_FLAT_TAIL = 1.2, 1.4  # ratios of spreads: no whitening below the first, all above the second
 _DIRECTIONS_PER_CLUSTER = 3
 _COMPONENTS_PER_CLUSTER, _FEWEST_COMPONENTS = 3, 24
 _UNIT_ROWS_ABOVE = 8  # components; in fewer, a row's length is too much of what it says
@@ -28,16 +29,30 @@ class Shaper:
 def fit_shaper(scores: Floats, n_clusters: int) -> Shaper:
     """Whiten as little as gives k clusters room, and fade out the components past about 3k.
 
-    With spreads s, component j is weighed by (s_j + s_max / 20)^−p / sqrt(1 + (j / 3k)⁴). p is the
-    least power that lifts the effective number of directions, (Σ s²)² / Σ s⁴, to 1.5 k.
+    Component j is weighed by (w_j + w_max / 20)^−p / sqrt(1 + (j / 3k)⁴). w_j is its spread s_j,
+    discounted if it falls into two lumps: that spread is signal. p is the least power that lifts
+    the effective number of directions, (Σ s²)² / Σ s⁴, to 3k.
     """
     spreads = scores.std(axis=0, dtype=float) + 1e-12
-    for power in np.linspace(0, _MOST_WHITENING, 7):
-        weights = (spreads + spreads.max() / 20) ** -power
+    unwanted = np.maximum(spreads * _smoothness(scores), np.minimum(spreads, np.median(spreads)))
+    # Over a flat floor of noise, distances are already as good as they get.
+    tail = spreads[len(spreads) // 3] / spreads[len(spreads) * 9 // 10]
+    for power in np.linspace(0, np.interp(tail, _FLAT_TAIL, (0, _MOST_WHITENING)), 7):
+        weights = (unwanted + unwanted.max() / 20) ** -power
         variances = (spreads * weights) ** 2
         if variances.sum() ** 2 / (variances**2).sum() >= _DIRECTIONS_PER_CLUSTER * n_clusters:
             break
     knee = max(_COMPONENTS_PER_CLUSTER * n_clusters, _FEWEST_COMPONENTS)
     weights = (weights / np.sqrt(1 + (np.arange(len(weights)) / knee) ** 4))[: 3 * knee]
-    weights /= np.sqrt(squared_norms((spreads[: len(weights)] * weights)[None]))
+    weights /= np.linalg.norm(spreads[: len(weights)] * weights)
     return Shaper(weights.astype(np.float32), len(weights) > _UNIT_ROWS_ABOVE)
+
+
+def _smoothness(scores: Floats) -> Floats:
+    """The share of each column's variance that its best cut leaves, over a flat column's 1/4."""
+    ordered = np.sort(scores[:: max(1, len(scores) // 2000)], axis=0).astype(float)
+    ordered -= ordered.mean(axis=0)
+    n_below = np.arange(1, len(ordered))[:, None]
+    between = ordered.cumsum(axis=0)[:-1] ** 2 / (n_below * (len(ordered) - n_below))
+    left = 1 - between.max(axis=0, initial=0) / (ordered.var(axis=0) + 1e-30)
+    return np.minimum(4 * left, 1)

@@ -8,6 +8,7 @@ from scipy import linalg
 from fairviews.arrays import Features, Floats
 from fairviews.kernels import fit_kernel_map
 from fairviews.neighbours import nearest, unit_rows
+from fairviews.threads import each
 
 _LANDMARKS, _BANDWIDTH = 400, 0.7
 _COMPONENTS, _COMPONENTS_IN_ALL = 200, 1000
@@ -18,7 +19,11 @@ _DONORS = 10
 def kernel_components(shaped: Features, rng: np.random.Generator) -> Features:
     """Each view's leading kernel principal components."""
     width = max(16, min(_COMPONENTS, _COMPONENTS_IN_ALL // len(shaped.matrices)))
-    parts = (fit_kernel_map(x, _LANDMARKS, width, _BANDWIDTH, rng)[1] for x in shaped.matrices)
+    parts = each(
+        lambda x, own: fit_kernel_map(x, _LANDMARKS, width, _BANDWIDTH, own)[1],
+        shaped.matrices,
+        rng.spawn(len(shaped.matrices)),
+    )
     return Features(tuple(parts), shaped.present)
 
 
