@@ -1,6 +1,6 @@
 """The default method from start to end. docs/default-method.md describes each stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from fairviews.fusion.model import Expert, FittedFusion
 from fairviews.fusion.partitions import one_hot
 from fairviews.fusion.search import find_partition
 from fairviews.fusion.shaping import Shaper, fit_shaper
+from fairviews.fusion.sureness import fit_sharpness
 from fairviews.neighbours import squared_norms
 from fairviews.progress import announce
 
@@ -20,6 +21,7 @@ _SEARCH_LANDMARKS = 500
 _FEW_LANDMARKS, _MANY_LANDMARKS = 96, 1000
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
 _FINAL_ROUNDS = 2
+_SURENESS_ROWS = 1000
 _PULL = 2.5  # nats, at the typical squared distance from a centre
 
 
@@ -60,7 +62,7 @@ def fit_fusion(
 
     announce("Searching for clusters")
     panel = fit_panel(core.shaped, _SEARCH_LANDMARKS, fixed_trust, rng)
-    labels = find_partition(landscape, panel, n_clusters, rng)
+    labels, concord = find_partition(landscape, panel, n_clusters, rng)
 
     # The landmarks set the cost of labelling a row, so there are many only where that helps.
     for n_landmarks in (_FEW_LANDMARKS + 4 * n_clusters, _MANY_LANDMARKS + 6 * n_clusters):
@@ -69,7 +71,9 @@ def fit_fusion(
         if memberships[np.arange(len(labels)), labels].mean() >= _EASY:
             break
     by_size = np.argsort(-memberships.sum(axis=0), kind="stable")
-    return _finish(core, landscape, panel, memberships[:, by_size], len(features.matrices))
+    fitted = _finish(core, landscape, panel, memberships[:, by_size], len(features.matrices))
+    some = features.take(rng.permutation(len(features))[:_SURENESS_ROWS])
+    return replace(fitted, sharpness=fit_sharpness(fitted.place(some).costs, concord))
 
 
 def _finish(

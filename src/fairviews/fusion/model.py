@@ -29,6 +29,7 @@ class FittedFusion:
     centres: Floats  # the clusters' mean positions
     pull: float  # the weight of the distances to them
     view_weights: Floats
+    sharpness: float = 1.0  # scales the costs, so it sets the confidence and never a label
 
     @property
     def n_clusters(self) -> int:
@@ -49,4 +50,5 @@ class FittedFusion:
         # The evidence levels off inside a cluster. Distances tell its edge from its middle, so
         # that a fairness bound moves the rows at the edge.
         costs = self.pull * squared_distances(positions, self.centres)
-        return Placement(positions, costs - self.log_shares - totals[:, :k])
+        costs -= self.log_shares + totals[:, :k]
+        return Placement(positions, costs * self.sharpness)

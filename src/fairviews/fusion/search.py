@@ -12,6 +12,7 @@ from fairviews.fusion.experts import Panel
 from fairviews.fusion.graph import Spectrum, neighbour_graph, spectrum
 from fairviews.fusion.landscape import Landscape
 from fairviews.fusion.partitions import entropy, kmeans, merge_down
+from fairviews.fusion.sureness import concord
 from fairviews.threads import each, stream
 
 _SHARED_PARTS = (0.1, 0.65)
@@ -32,8 +33,11 @@ class _Chart:
 
 def find_partition(
     landscape: Landscape, panel: Panel, n_clusters: int, rng: np.random.Generator
-) -> Ints:
-    """k-means on the candidates' memberships side by side, each weighed by its merit."""
+) -> tuple[Ints, float]:
+    """k-means on the candidates' memberships side by side, each weighed by its merit.
+
+    With it comes the share of the rows on which the first proposals agree with it.
+    """
 
     def refine(labels: Ints) -> tuple[Floats, float, float]:
         memberships = panel.self_train(labels, n_clusters, _ROUNDS)
@@ -46,9 +50,11 @@ def find_partition(
     # candidates' consensus is then the better guess.
     tolerance = _TOLERANCE / np.sqrt(len(landscape.filled))
     tolerance += (blurs[shortfalls.argmin()] / _HOPELESS_BLUR) ** _STEEP
-    votes = np.exp(-shortfalls / tolerance).tolist()
-    heard = [x * vote**0.5 for x, vote in zip(candidates, votes, strict=True) if vote > 0.02]
-    return kmeans(np.hstack(heard or candidates), n_clusters, rng, _STARTS)
+    votes = np.exp(-shortfalls / tolerance) + 1e-30
+    heard = np.flatnonzero(votes > 0.02 * votes.max())
+    side_by_side = np.hstack([candidates[at] * float(votes[at]) ** 0.5 for at in heard])
+    labels = kmeans(side_by_side, n_clusters, rng, _STARTS)
+    return labels, concord(labels, proposals, votes)
 
 
 def _proposals(landscape: Landscape, n_clusters: int, rng: np.random.Generator) -> list[Ints]:
