@@ -21,7 +21,7 @@ _SEARCH_LANDMARKS = 500
 _FEW_LANDMARKS, _MANY_LANDMARKS = 96, 1000
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
 _FINAL_ROUNDS = 2
-_SURENESS_ROWS = 1000
+_SURENESS_ROWS = 100  # for each cluster
 _PULL = 2.5  # nats, at the typical squared distance from a centre
 
 
@@ -62,7 +62,7 @@ def fit_fusion(
 
     announce("Searching for clusters")
     panel = fit_panel(core.shaped, _SEARCH_LANDMARKS, fixed_trust, rng)
-    labels, concord = find_partition(landscape, panel, n_clusters, rng)
+    labels, concords = find_partition(landscape, panel, n_clusters, rng)
 
     # The landmarks set the cost of labelling a row, so there are many only where that helps.
     for n_landmarks in (_FEW_LANDMARKS + 4 * n_clusters, _MANY_LANDMARKS + 6 * n_clusters):
@@ -72,8 +72,8 @@ def fit_fusion(
             break
     by_size = np.argsort(-memberships.sum(axis=0), kind="stable")
     fitted = _finish(core, landscape, panel, memberships[:, by_size], len(features.matrices))
-    some = features.take(rng.permutation(len(features))[:_SURENESS_ROWS])
-    return replace(fitted, sharpness=fit_sharpness(fitted.place(some).costs, concord))
+    some = features.take(rng.permutation(len(features))[: _SURENESS_ROWS * n_clusters])
+    return replace(fitted, sharpness=fit_sharpness(fitted.place(some).costs, concords[by_size]))
 
 
 def _finish(
@@ -98,7 +98,14 @@ def _finish(
     centres = memberships.T @ positions / (memberships.sum(axis=0)[:, None] + 1e-6)
     scatter = squared_norms(positions - centres[labels]).mean() + 1e-3 * positions.var(axis=0).sum()
     pull = _PULL / max(float(scatter), 1e-12)
-    return FittedFusion(experts, log_shares(memberships), centres, pull, view_weights)
+    return FittedFusion(
+        experts,
+        log_shares(memberships),
+        centres,
+        pull,
+        view_weights,
+        np.ones(n_clusters, np.float32),
+    )
 
 
 def _positions(landscape: Landscape, n_clusters: int) -> Floats:

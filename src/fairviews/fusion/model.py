@@ -29,7 +29,7 @@ class FittedFusion:
     centres: Floats  # the clusters' mean positions
     pull: float  # the weight of the distances to them
     view_weights: Floats
-    sharpness: float = 1.0  # scales the costs, so it sets the confidence and never a label
+    sharpness: Floats  # for each cluster: scales its rows' costs, and so their confidence
 
     @property
     def n_clusters(self) -> int:
@@ -51,4 +51,4 @@ class FittedFusion:
         # that a fairness bound moves the rows at the edge.
         costs = self.pull * squared_distances(positions, self.centres)
         costs -= self.log_shares + totals[:, :k]
-        return Placement(positions, costs * self.sharpness)
+        return Placement(positions, costs * self.sharpness[costs.argmin(axis=1), None])

@@ -33,10 +33,10 @@ class _Chart:
 
 def find_partition(
     landscape: Landscape, panel: Panel, n_clusters: int, rng: np.random.Generator
-) -> tuple[Ints, float]:
+) -> tuple[Ints, Floats]:
     """k-means on the candidates' memberships side by side, each weighed by its merit.
 
-    With it comes the share of the rows on which the first proposals agree with it.
+    With the labels comes each cluster's concord among the first proposals.
     """
 
     def refine(labels: Ints) -> tuple[Floats, float, float]:
@@ -54,7 +54,7 @@ def find_partition(
     heard = np.flatnonzero(votes > 0.02 * votes.max())
     side_by_side = np.hstack([candidates[at] * float(votes[at]) ** 0.5 for at in heard])
     labels = kmeans(side_by_side, n_clusters, rng, _STARTS)
-    return labels, concord(labels, proposals, votes)
+    return labels, concord(labels, proposals, votes, n_clusters)
 
 
 def _proposals(landscape: Landscape, n_clusters: int, rng: np.random.Generator) -> list[Ints]:

@@ -1,35 +1,34 @@
 """Keep the method's confidence as low as the disagreement among its candidates."""
 
 import numpy as np
-from scipy.optimize import brentq, linear_sum_assignment
+from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from fairviews.arrays import Floats, Ints
 from fairviews.fusion.partitions import one_hot
 
-_LEAST_SHARPNESS = 0.01
+_STEPS = np.geomspace(0.02, 1, 12, dtype=np.float32)
+_ROWS_PER_CLUSTER = 200
 
 
-def concord(labels: Ints, others: list[Ints], votes: Floats) -> float:
-    """The weighted mean share of the rows that the others label alike, after matching clusters."""
-    members, shares = one_hot(labels, labels.max() + 1), []
+def concord(labels: Ints, others: list[Ints], votes: Floats, n_clusters: int) -> Floats:
+    """For each cluster A, the weighted mean of 2 |A ∩ B| / (|A| + |B|) over its matches B."""
+    members, overlaps = one_hot(labels, n_clusters), []
     for other in others:
-        table = members.T @ one_hot(other, other.max() + 1)
-        shares.append(table[linear_sum_assignment(table, maximize=True)].sum() / len(labels))
-    return float(np.average(shares, weights=votes))
+        table = members.T @ one_hot(other, n_clusters)
+        dice = 2 * table / np.maximum(table.sum(axis=1, keepdims=True) + table.sum(axis=0), 1)
+        overlaps.append(dice[linear_sum_assignment(dice, maximize=True)])
+    return np.average(overlaps, axis=0, weights=votes)
 
 
-def fit_sharpness(costs: Floats, mean_confidence: float) -> float:
-    """The factor on the costs, at most 1, that gives this mean of the largest probabilities.
+def fit_sharpness(costs: Floats, concords: Floats) -> Floats:
+    """For each cluster, the factor on its rows' costs that makes their mean confidence its concord.
 
-    Self-training agrees with itself, so on its own it would be sure of nearly every row.
+    It is at most 1. Self-training agrees with itself, so it would be sure of nearly every row.
     """
-
-    def excess(sharpness: float) -> float:
-        return float(softmax(-sharpness * costs, axis=1).max(axis=1).mean()) - mean_confidence
-
-    if excess(1) <= 0:
-        return 1.0
-    if excess(_LEAST_SHARPNESS) >= 0:
-        return _LEAST_SHARPNESS
-    return float(brentq(excess, _LEAST_SHARPNESS, 1, xtol=1e-3))
+    labels, sharpness = costs.argmin(axis=1), np.ones(len(concords), np.float32)
+    for cluster in np.unique(labels):
+        own = costs[labels == cluster][:_ROWS_PER_CLUSTER]
+        reached = softmax(-_STEPS[:, None, None] * own, axis=2).max(axis=2).mean(axis=1)
+        sharpness[cluster] = np.interp(concords[cluster], reached, _STEPS)
+    return sharpness
