@@ -46,7 +46,7 @@ class Features:
         keys = self.present.astype(np.uint64)
         for view, matrix in enumerate(self.matrices):
             bits = np.ascontiguousarray(matrix + 0, np.float32).view(np.uint32)  # −0 becomes 0
-            keys[self.present[:, view], view] = _mix(bits)
+            keys[self.present[:, view], view] = _mix(bits) | 1  # zeros are not absence
         return np.sort(np.unique(_mix(keys), return_index=True)[1])
 
     def padded(self, view: int) -> Floats:

@@ -121,6 +121,7 @@ class BaseClustering(
         if self.n_clusters != "auto":
             check_enough_rows(features, int(self.n_clusters))
         self.view_names_, self.n_features_in_ = preparation.names, views.shape[1]
+        self._given_views = preparation.given
         self.sensitive_names_ = () if sensitive is None else tuple(map(str, sensitive.columns))
         self.notes_ = [*views.notes, *preparation.notes()]
         self.k_evidence_: pd.DataFrame | None = None

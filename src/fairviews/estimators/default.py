@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairviews.arrays import Bools, Features, Floats, Ints, Matrix, Method
+from fairviews.arrays import Bools, Features, Ints, Matrix, Method
 from fairviews.estimators.base import BaseClustering
+from fairviews.estimators.validation import given_weights
 from fairviews.fairness.erasure import ErasedMethod, fit_erasure
 from fairviews.fusion.fit import fit_fusion
 from fairviews.prepare.scaling import Scaler, fit_scaler
@@ -14,7 +15,47 @@ from fairviews.threads import single_threaded
 
 
 class MultiViewClustering(BaseClustering):
-    """Fair clustering of incomplete views, in closed form and with nothing to tune."""
+    """Fair clustering of incomplete views, in closed form and with nothing to tune.
+
+    See docs/default-method.md.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        "auto" chooses between 2 and 50.
+    min_balance : float or None, default=0.95
+        With `sensitive_features`, each group's share of each cluster stays within this ratio of
+        its overall share, to two rows. None drops the bound.
+    view_weights : dict or list, optional
+        A weight of 0 or more for each view; a view that a dict does not name has 1. By default
+        they are learned.
+    views : dict, optional
+        Cuts one table into views: for each name, its columns.
+    random_state : int, Generator or None, default=None
+
+    Attributes
+    ----------
+    ids_ : pandas.Index of shape (n_rows,)
+        The order of every result.
+    labels_ : ndarray of shape (n_rows,)
+    confidence_ : ndarray of shape (n_rows,)
+        The probability of each row's cluster.
+    embedding_ : ndarray of shape (n_rows, width)
+    n_clusters_ : int
+    k_evidence_ : DataFrame or None
+        With "auto", the `score` and `separation` of each k tried.
+    has_structure_ : bool or None
+        With "auto", whether any view has more cluster structure than a shuffled copy.
+    view_names_ : tuple of str
+        The views in use.
+    view_weights_ : ndarray of shape (n_views,)
+        Each view's share of the evidence for the labels, or the given weights; they sum to 1.
+    groups_ : tuple of str
+    blind_balance_ : float or None
+        The training rows' relative balance when they are labelled without their groups.
+    notes_ : list of str
+        What was left out, and why.
+    """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **BaseClustering._parameter_constraints,
@@ -42,17 +83,10 @@ class MultiViewClustering(BaseClustering):
     def _fit_method(
         self, features: Features, groups: Ints | None, rng: np.random.Generator
     ) -> Method:
-        weights = self._given_weights()
+        weights = given_weights(self.view_weights, self._given_views, self.view_names_)
         with single_threaded():
             erasure = None if groups is None else fit_erasure(features, groups)
             if erasure is not None:
                 features = erasure.apply(features)
             method = fit_fusion(features, self._choose_k(features, rng, weights), weights, rng)
         return method if erasure is None else ErasedMethod(erasure, method)
-
-    def _given_weights(self) -> Floats | None:
-        if self.view_weights is None:
-            return None
-        if isinstance(self.view_weights, Mapping):
-            return np.array([self.view_weights.get(name, 1) for name in self.view_names_], float)
-        return np.array(self.view_weights, float)

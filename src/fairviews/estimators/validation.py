@@ -1,9 +1,14 @@
 """Checks that the data can be clustered as asked, made before any long work."""
 
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from fairviews.arrays import Bools, Features
+from fairviews.arrays import Bools, Features, Floats
 from fairviews.errors import InputError
 from fairviews.rows import Rows
 
@@ -27,6 +32,27 @@ def check_enough_rows(features: Features, n_clusters: int) -> None:
             f"{n_clusters:,} clusters were asked for, but there are only {n_distinct:,} distinct "
             f"rows (n_samples={len(features)}). Ask for fewer clusters."
         )
+
+
+def given_weights(weights: Any, given: tuple[str, ...], used: tuple[str, ...]) -> Floats | None:
+    """The user's weights of the views in use, from a list or dict about the views given."""
+    if weights is None:
+        return None
+    if isinstance(weights, Mapping | pd.Series):
+        named = {str(name): weight for name, weight in weights.items()}
+    elif len(weights) == len(given):
+        named = dict(zip(given, weights, strict=True))
+    else:
+        raise InputError(f"There are {len(weights)} view weights for {len(given)} views.")
+    for name, weight in named.items():
+        if name not in given:
+            raise InputError(f"A weight is set for {name!r}. The views are: {', '.join(given)}.")
+        if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
+            raise InputError(f"The weight of {name} must be a number, 0 or more. It is {weight!r}.")
+    values = np.array([named.get(name, 1) for name in used], float)
+    if not values.any():
+        raise InputError(f"Every view in use ({', '.join(used)}) has the weight 0. Raise one.")
+    return values
 
 
 def in_fitted_order(rows: Rows, names: tuple[str, ...]) -> Rows:

@@ -18,7 +18,7 @@ from fairviews.progress import announce
 
 _CORE_ROWS, _CORE_ROWS_PER_CLUSTER = 6000, 30
 _SEARCH_LANDMARKS = 500
-_FEW_LANDMARKS, _MANY_LANDMARKS = 96, 1000
+_FEW_LANDMARKS, _MANY_LANDMARKS = 96, 800
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
 _FINAL_ROUNDS = 2
 _SURENESS_ROWS = 100  # for each cluster

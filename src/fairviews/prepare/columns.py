@@ -21,6 +21,7 @@ from fairviews.prepare.columns_coding import (
     Place,
     choose_coding,
 )
+from fairviews.prepare.projection import column_extremes
 
 _SERIAL_NAME = re.compile(r"(?i:(.*[ _.-])?id|index|row|unnamed: \d+)|.*[a-z]I[dD]")
 
@@ -237,7 +238,7 @@ def fit_encoder(
     constants: dict[str, float | str] = {}
     if _is_numeric(view, table) and not is_frame:
         encoder = ColumnEncoder(view, np.zeros(n_columns, bool), {}, n_columns, names, {}, {})
-        low, high = _ranges(encoder.encode(table, ids))
+        low, high = column_extremes(encoder.encode(table, ids))
         if (low < high).any():
             return encoder
         return ColumnEncoder(view, np.zeros(0, bool), {}, n_columns, names, {}, {})
@@ -265,7 +266,7 @@ def fit_encoder(
                 if coding == NUMBER and column.dtype.kind != "m":
                     _screen(values, labels[[number]], left_out, constants)
                 else:  # dates and amounts in a unit may well count up
-                    _screen(np.array(_ranges(values)), labels[[number]], left_out, {})
+                    _screen(column_extremes(values), labels[[number]], left_out, {})
     used = [codings.get(name, NUMBER) for name in labels if name not in left_out]
     indicator = np.repeat([bool(c.categories) for c in used], [c.width for c in used] or 0)
     codings = {name: coding for name, coding in codings.items() if name not in left_out}
@@ -284,7 +285,7 @@ def _screen(
     """Record the columns of numbers that are blank, constant or serial numbers."""
     if not matrix.shape[1]:
         return
-    low, high = _ranges(matrix)
+    low, high = column_extremes(matrix)
     constant = (low == high) & np.isfinite(low)
     left_out |= dict.fromkeys(names[np.isnan(low)], "it is blank")
     left_out |= dict.fromkeys(names[constant], "it is constant")
@@ -302,15 +303,6 @@ def _screen(
     named = np.array([bool(_SERIAL_NAME.fullmatch(name)) for name in names[places]], bool)
     serial = counts_up | named | (never_repeats & (never_repeats.sum() <= 2))  # many are ranks
     left_out |= dict.fromkeys(names[places[serial]], "it only numbers the rows")
-
-
-def _ranges(matrix: Any) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value; NaN if it is blank."""
-    if not matrix.shape[0]:
-        return np.full(matrix.shape[1], np.nan), np.full(matrix.shape[1], np.nan)
-    if sparse.issparse(matrix):
-        return matrix.nanmin(axis=0).toarray().ravel(), matrix.nanmax(axis=0).toarray().ravel()
-    return np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
 
 
 def _names(table: Any, columns: pd.Index | None) -> tuple[str, ...] | None:

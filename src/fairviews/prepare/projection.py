@@ -66,6 +66,17 @@ def column_moments(matrix: Matrix) -> tuple[Floats, Floats]:
     return mean, np.where(spread > 1e-13 * np.abs(mean), spread, 0)
 
 
+def column_extremes(matrix: Any) -> Floats:
+    """Each column's least and greatest value, in two rows; NaN if it has none."""
+    if not matrix.shape[0]:
+        return np.full((2, matrix.shape[1]), np.nan)
+    if sparse.issparse(matrix):
+        pair = [matrix.nanmin(axis=0).toarray().ravel(), matrix.nanmax(axis=0).toarray().ravel()]
+    else:
+        pair = [np.fmin.reduce(matrix), np.fmax.reduce(matrix)]
+    return np.array(pair, float)
+
+
 def fit_projection(
     matrix: Matrix,
     centre: Floats,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fairviews.arrays import Bools, Floats, Matrix
-from fairviews.prepare.projection import Projection, column_moments, fit_projection
+from fairviews.prepare.projection import Projection, column_extremes, column_moments, fit_projection
 from fairviews.prepare.units import column_scales, standard_scales, unit_mixing
 
 WIDTH = 64  # components kept of each view
@@ -137,13 +137,8 @@ def _outlier_limits(glance: Floats) -> Floats:
     return np.where(width > 0, [low - width, high + width], [[-np.inf], [np.inf]])
 
 
-def _extremes(matrix: Any) -> Floats:
-    """Each column's least and greatest value; 0 if it has none."""
-    if sparse.issparse(matrix):
-        pair = [matrix.nanmin(axis=0).toarray().ravel(), matrix.nanmax(axis=0).toarray().ravel()]
-    else:
-        pair = [np.fmin.reduce(matrix), np.fmax.reduce(matrix)]
-    return np.nan_to_num(np.array(pair, float))
+def _extremes(matrix: Matrix) -> Floats:
+    return np.nan_to_num(column_extremes(matrix))
 
 
 def _ranges(matrix: Matrix) -> Floats:
