@@ -36,9 +36,8 @@ def write_model(path: str | os.PathLike[str], content: Mapping[str, Any]) -> Non
     with TemporaryDirectory(dir=path.parent, prefix=".fairviews-") as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as file:
-            with zipfile.ZipFile(
-                file, "w"
-            ) as archive:  # ZipInfo's fixed date: same bytes each time
+            # A ZipInfo has a fixed date, so a model always gives the same bytes.
+            with zipfile.ZipFile(file, "w") as archive:
                 archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document))
                 for name, array in arrays.items():
                     with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import torch
+from planted import planted
+from sklearn.exceptions import ConvergenceWarning
+
+from fairviews import FIMVCDA, ICMVC, InputError, metrics
+from fairviews.neural.training import choose_device
+from fairviews.progress import listening
+
+both = pytest.mark.parametrize("kind", [ICMVC, FIMVCDA])
+VIEWS, TRUTH, GROUPS = planted(widths=(12, 10, 9))
+
+
+@both
+@pytest.mark.parametrize("batch_size", [None, 64])
+def test_three_views_are_clustered_whole_or_in_batches(kind, batch_size):
+    model = kind(3, batch_size=batch_size, max_epochs=15, random_state=0)
+    model.fit([x[:180] for x in VIEWS])
+    assert metrics.acc(TRUTH, model.predict(VIEWS)) > 0.97
+    codes, weights = model.view_codes(VIEWS), model.attention(VIEWS)
+    fused = np.einsum("vnd,nv->nd", list(codes.values()), weights)
+    np.testing.assert_allclose(fused, model.transform(VIEWS), atol=1e-4)
+
+
+@both
+def test_the_paper_preset_lowers_its_loss(kind):
+    model = kind(3, preset="paper", max_epochs=8, min_balance=None, random_state=0)
+    totals = model.fit(VIEWS, sensitive_features=GROUPS).loss_history_["total"]
+    assert totals.iloc[-1] < totals.iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "left"),
+    [
+        (ICMVC(instance_loss=False), {"cluster", "guidance"}),
+        (ICMVC(guidance_loss=False), {"instance", "cluster"}),
+        (ICMVC(cluster_loss=False), {"instance"}),
+        (FIMVCDA(reconstruction_loss=False), {"common", "alignment", "fairness"}),
+        (FIMVCDA(alpha=0), {"reconstruction", "alignment", "fairness"}),
+        (FIMVCDA(beta=0), {"reconstruction", "common", "fairness"}),
+        (FIMVCDA(gamma=0), {"reconstruction", "common", "alignment"}),
+    ],
+)
+def test_each_loss_can_be_switched_off(model, left):
+    model.set_params(n_clusters=3, max_epochs=2, random_state=0)
+    assert set(model.fit(VIEWS, sensitive_features=GROUPS).loss_history_) == {*left, "total"}
+
+
+def test_the_fairness_loss_balances_the_hard_labels():
+    fits = (FIMVCDA(3, gamma=gamma, min_balance=None, random_state=0) for gamma in (0, 1))
+    without, with_loss = (fit.fit(VIEWS, sensitive_features=GROUPS).blind_balance_ for fit in fits)
+    assert with_loss > without + 0.05
+
+
+def test_icmvc_stops_when_the_labels_settle():
+    model = ICMVC(3, max_epochs=500, random_state=0).fit(VIEWS)
+    assert model.stop_reason_ == "settled"
+    assert model.n_epochs_ < 50
+
+
+@both
+def test_a_callback_follows_and_ends_training(kind):
+    epochs, heard = [], []
+    model = kind(3, callback=lambda epoch: epochs.append(epoch) or epoch.number == 3)
+    with listening(lambda task, done, _: heard.append((task.split()[0], done))):
+        model.fit(VIEWS)
+    assert (model.stop_reason_, model.n_epochs_) == ("callback", 3)
+    assert [epoch.losses["total"] for epoch in epochs] == model.loss_history_["total"].tolist()
+    assert ("Training", 3) in heard
+
+
+@both
+def test_ctrl_c_keeps_the_weights_and_says_so(kind):
+    def interrupt(epoch):
+        if epoch.number == 2:
+            raise KeyboardInterrupt
+
+    with pytest.warns(ConvergenceWarning, match="interrupted after epoch 2"):
+        model = kind(3, callback=interrupt, random_state=0).fit(VIEWS)
+    assert metrics.acc(TRUTH, model.labels_) > 0.95
+
+
+def test_a_loss_that_is_not_finite_is_an_error():
+    with pytest.raises(FloatingPointError, match=r"common loss became .* in epoch 1"):
+        FIMVCDA(3, alpha=1e300, random_state=0).fit(VIEWS)
+
+
+def test_devices(monkeypatch):
+    with pytest.raises(InputError, match="cannot use the device 'abacus'"):
+        ICMVC(3, device="abacus").fit(VIEWS)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert choose_device("auto").type == "cuda"
