@@ -26,6 +26,7 @@ _BANDWIDTH, _RIDGE = 1.0, 0.4
 _FLOOR = 0.1  # ε
 _TRUST = (0.02, 8.0)
 _CALIBRATION_CELLS = 30_000
+_CORRECTION_RIDGE = 15.0
 _STRIP = 256
 
 
@@ -80,6 +81,16 @@ def fit_smoother(rows: Floats, chosen: Ints) -> Smoother:
     return Smoother(landmarks, gamma, column_means, unmix, basis, leverage)
 
 
+def correction(estimates: Floats, targets: Floats) -> Floats:
+    """The linear map, near the identity, that best turns leave-one-out estimates into the targets.
+
+    It silences what a view says about clusters that it cannot tell apart, which is only noise.
+    """
+    pull = _CORRECTION_RIDGE * np.eye(estimates.shape[1], dtype=np.float32)
+    moments = estimates.T @ (targets - targets.mean(axis=0))
+    return np.linalg.solve(estimates.T @ estimates + pull, moments + pull)
+
+
 @dataclass(frozen=True)
 class Panel:
     """The views' smoothers. `fixed_trust` sets the ratios of the trust instead of fitting them."""
@@ -93,7 +104,8 @@ class Panel:
         out = np.zeros((len(self.smoothers), *memberships.shape), np.float32)
         for view, (smoother, has) in enumerate(zip(self.smoothers, self.present.T, strict=True)):
             own = memberships[has]
-            out[view, has] = evidence(smoother.leave_one_out(own), own.mean(axis=0))
+            estimates = smoother.leave_one_out(own)
+            out[view, has] = evidence(estimates @ correction(estimates, own), own.mean(axis=0))
         return out
 
     def calibrate(self, testimony: Floats, labels: Ints) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairviews.arrays import Features, Floats, Ints
 from fairviews.fusion.coreset import choose_core
-from fairviews.fusion.experts import Panel, fit_panel, log_shares
+from fairviews.fusion.experts import Panel, correction, fit_panel, log_shares
 from fairviews.fusion.landscape import Landscape, survey
 from fairviews.fusion.model import Expert, FittedFusion
 from fairviews.fusion.partitions import one_hot
@@ -83,13 +83,13 @@ def _finish(
     testimony = panel.testimony(memberships)
     trust = panel.calibrate(testimony, labels)
     positions = _positions(landscape, n_clusters)
-    targets = np.hstack([memberships, positions])
-    experts = tuple(
-        Expert(int(view), shaper, fit.regression(targets[has]), memberships[has].mean(axis=0), t)
-        for view, shaper, fit, has, t in zip(
-            core.views, core.shapers, panel.smoothers, panel.present.T, trust.tolist(), strict=True
-        )
-    )
+    experts = []
+    for at, (smoother, has) in enumerate(zip(panel.smoothers, panel.present.T, strict=True)):
+        own = memberships[has]
+        corrected = own @ correction(smoother.leave_one_out(own), own)
+        regression = smoother.regression(np.hstack([corrected, positions[has]]))
+        view, shares = int(core.views[at]), own.mean(axis=0)
+        experts.append(Expert(view, core.shapers[at], regression, shares, float(trust[at])))
     # A view's weight is its share of the evidence for the labels, in the rows that have it.
     support = (testimony * one_hot(labels, n_clusters)).sum(axis=(1, 2)) / panel.present.sum(axis=0)
     learned = np.maximum(trust * support, 1e-6).astype(float)

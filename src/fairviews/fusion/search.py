@@ -15,11 +15,12 @@ from fairviews.fusion.partitions import entropy, kmeans, merge_down
 from fairviews.fusion.sureness import concord
 from fairviews.threads import each, stream
 
-_SHARED_PARTS = (0.1, 0.65)
+_SHARED_PARTS = 0.1, 0.65  # the least and the most
+_CHEAP_ROWS = 3500  # up to here, a fit can afford more blends
 _FADES = {"fine": 0.8, "broad": 0.5}
 _KINDS = ("round", *_FADES, "apart", "merged")
-_TOLERANCE = 1.5  # over √rows: merits that differ by less are taken as equal
-_HOPELESS_BLUR, _STEEP = 0.7, 6
+_TOLERANCE = 2.5  # over √rows: merits that differ by less are taken as equal
+_HOPELESS_BLUR = 0.62
 _ROUNDS = 3
 _STARTS = 8
 
@@ -48,8 +49,8 @@ def find_partition(
     shortfalls = 1 - np.array(merits) / max(*merits, 1e-12)
     # Merits mean little in small data, or where even the best partition is blurred. The
     # candidates' consensus is then the better guess.
-    tolerance = _TOLERANCE / np.sqrt(len(landscape.filled))
-    tolerance += (blurs[shortfalls.argmin()] / _HOPELESS_BLUR) ** _STEEP
+    doubt = blurs[shortfalls.argmin()] / _HOPELESS_BLUR
+    tolerance = doubt * _TOLERANCE / np.sqrt(len(landscape.filled)) + doubt**6
     votes = np.exp(-shortfalls / tolerance) + 1e-30
     heard = np.flatnonzero(votes > 0.02 * votes.max())
     side_by_side = np.hstack([candidates[at] * float(votes[at]) ** 0.5 for at in heard])
@@ -65,7 +66,8 @@ def _proposals(landscape: Landscape, n_clusters: int, rng: np.random.Generator) 
         graph = neighbour_graph(points, n_clusters)
         return _Chart(points, graph, spectrum(graph, 2 * n_clusters + 1, own))
 
-    parts = _SHARED_PARTS if len(landscape.walks) > 1 else _SHARED_PARTS[:1]
+    n_blends = 2 if len(landscape.filled) > _CHEAP_ROWS else 4
+    parts = np.linspace(*_SHARED_PARTS, n_blends if len(landscape.walks) > 1 else 1).tolist()
     tasks = list(product(each(chart, parts, rng.spawn(len(parts))), _KINDS))
     pairs = zip(tasks, rng.spawn(len(tasks)), strict=True)
     return list(stream(partial(_propose, *task, n_clusters, own) for task, own in pairs))
@@ -94,13 +96,13 @@ def _distinct(partitions: list[Ints]) -> list[Ints]:
 
 
 def _judge(landscape: Landscape, labels: Ints) -> tuple[float, float]:
-    """The merit (within + between) · compactness / (H^0.3 · blur^0.1), and the blur.
+    """The merit (within + between) · compactness / blur^0.1, and the blur.
 
-    H is the labels' entropy. Information grows with it, so the discount keeps uneven partitions in
-    the running. The blur, 1 − within / H, is near 0 for a partition that cuts almost no edge.
+    With H the labels' entropy, the blur is 1 − within / H. It is near 0 for a partition that cuts
+    almost no edge, which should then win, however uneven it is.
     """
     within, between = landscape.agreement(labels)
     spread = max(entropy(np.bincount(labels).astype(float)), 1e-9)
     blur = max(1 - within / spread, 0) + 0.002
     told = (within + between) * landscape.compactness(labels)
-    return told / (spread**0.3 * blur**0.1), blur
+    return told / blur**0.1, blur
