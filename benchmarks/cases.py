@@ -142,6 +142,8 @@ def million(bench: Bench) -> None:
     size = sum(path.stat().st_size for path in bench.work.glob("view_*")) / 1e6
     ours = bench.job("fair fit", "fit", k=K, fair=True, save=True)
     bench.job("predict all rows", "use", method="predict")
+    page = bench.job("report", "report", k=K)
+    bench.goal("report over its fit", page.seconds / page.facts["its fit's seconds"], most=1)
     theirs = bench.job("mean filling and k-means, ten starts", "kmeans", k=K)
     bench.ratio("k-means' time over the fit's", theirs, ours, least=2)
     bench.goal("peak MB beyond the input", ours.peak_mb - size, most=1000)

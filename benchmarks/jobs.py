@@ -62,6 +62,19 @@ def fit(k, estimator="MultiViewClustering", fair=False, save=False, repeats=1):
     _report(facts, labels, pd.DataFrame(groups).reindex(model.ids_) if fair else None)
 
 
+def report(k):
+    """A fair fit and then its page, whose time is the one reported."""
+    from fairviews import MultiViewClustering
+
+    views, groups = _views(), _groups()
+    with _timed() as fitting:
+        model = MultiViewClustering(k, random_state=0).fit(views, sensitive_features=groups)
+    with _timed() as facts:
+        model.report("report.html", views, groups)
+    size = Path("report.html").stat().st_size / 1e6
+    _report(facts | {"its fit's seconds": fitting["seconds"], "MB on disk": size})
+
+
 def use(method, n_rows=None, repeats=1):
     """`predict` or `impute` with the saved model."""
     import fairviews

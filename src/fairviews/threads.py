@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
@@ -18,9 +18,9 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 
 
-def single_threaded() -> AbstractContextManager[Any]:
-    """Within the block, the numerical libraries use one thread each."""
-    return _libraries(len(sys.modules)).limit(limits=1)
+def single_threaded(only: Literal["blas"] | None = None) -> AbstractContextManager[Any]:
+    """Within the block, the numerical libraries (or `only` those of one kind) use one thread."""
+    return _libraries(len(sys.modules)).limit(limits=1, user_api=only)
 
 
 def stream(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:

@@ -128,7 +128,8 @@ class Absent:
 
 sys.meta_path.insert(0, Absent())
 X = [np.random.default_rng(0).random((30, width)) for width in (12, 10)]
-print(len(fairviews.MultiViewClustering(2).fit_predict(X)), len(fairviews.load(sys.argv[1]).predict(X)))
+print(len(fairviews.MultiViewClustering(2).fit_predict(X)), end=" ")
+print(len(fairviews.load(sys.argv[1]).predict(X)))
 fairviews.ICMVC(2).fit(X)
 """
     command = [sys.executable, "-c", code, tmp_path / "net.fairviews"]

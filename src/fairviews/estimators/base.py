@@ -38,6 +38,7 @@ from fairviews.prepare.scaling import Scaler
 from fairviews.progress import announce
 from fairviews.rows import Labelled, Rows
 from fairviews.store import write_model
+from fairviews.threads import single_threaded
 
 if TYPE_CHECKING:
     from fairviews.report import Report
@@ -142,7 +143,8 @@ class BaseClustering(
         """`n_clusters`, chosen from the data if it is "auto"."""
         if self.n_clusters != "auto":
             return int(self.n_clusters)
-        count = count_clusters(features, weights, rng)
+        with single_threaded():
+            count = count_clusters(features, weights, rng)
         self.k_evidence_, self.has_structure_ = count.evidence, count.has_structure
         return count.n_clusters
 

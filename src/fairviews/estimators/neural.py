@@ -22,6 +22,7 @@ from fairviews.neural.presets import Pace
 from fairviews.neural.schedule import Epoch, Schedule
 from fairviews.prepare.scaling import Scaler, fit_scaler, fit_standard_scaler
 from fairviews.rows import Rows
+from fairviews.threads import single_threaded
 
 if TYPE_CHECKING:
     import torch
@@ -111,9 +112,10 @@ class NeuralClustering(BaseClustering):
             inputs = fit_input_maps(features, erasure.maps)
         n_clusters = self._choose_k(erasure.apply(features), rng)
         features = features if inputs is None else inputs.apply(features)
-        learner, pace = self._learner(features, groups, n_clusters, rng)
-        self._train(learner, pace, rng)
-        return NeuralMethod(inputs, learner.freeze())
+        with single_threaded("blas"):  # NumPy's idle threads would spin against PyTorch's
+            learner, pace = self._learner(features, groups, n_clusters, rng)
+            self._train(learner, pace, rng)
+            return NeuralMethod(inputs, learner.freeze())
 
     def _device(self) -> "torch.device":
         return require("fairviews.neural.training", "neural").choose_device(self.device)
