@@ -19,6 +19,7 @@ class KernelMap:
     weights: Floats
     offset: Floats
 
+    @np.errstate(invalid="ignore")  # BLAS can raise that flag falsely, in a product of one row
     def apply(self, rows: Floats) -> Floats:
         out = np.empty((len(rows), len(self.offset)), np.float32)
         # With two more columns on each side, one product gives the whole exponent.
@@ -32,11 +33,6 @@ class KernelMap:
             np.matmul(np.exp(block, out=block), self.weights, out=out[start : start + step])
         out -= self.offset
         return out
-
-    def then(self, matrix: Floats) -> "KernelMap":
-        """This map followed by a linear one."""
-        matrix = matrix.astype(np.float32)
-        return KernelMap(self.landmarks, self.gamma, self.weights @ matrix, self.offset @ matrix)
 
 
 def landmark_kernel(landmarks: Floats, bandwidth: float) -> tuple[float, Floats]:
@@ -64,4 +60,4 @@ def fit_kernel_map(
     offset = features.mean(axis=0)
     features -= offset
     axes = np.linalg.eigh(features.T @ features)[1][:, ::-1].copy()
-    return KernelMap(landmarks, gamma, weights, offset).then(axes), features @ axes
+    return KernelMap(landmarks, gamma, weights @ axes, offset @ axes), features @ axes

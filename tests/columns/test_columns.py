@@ -33,6 +33,11 @@ MIXED = pd.DataFrame(
 )
 
 
+def feature_names(encoder):
+    features = encoder.features
+    return tuple(f"{f.column}={f.category}" if f.kind == "category" else f.column for f in features)
+
+
 def fit(table):
     return fit_encoder("v", table, IDS[: table.shape[0]])
 
@@ -56,8 +61,8 @@ def test_mixed_columns_agree_with_pandas():
         wait=np.arange(N) * 3,
         mass=50 + np.arange(N),
     )
-    assert set(encoder.feature_names) == set(expected)
-    expected = expected[list(encoder.feature_names)].astype(float)
+    assert set(feature_names(encoder)) == set(expected)
+    expected = expected[list(feature_names(encoder))].astype(float)
     np.testing.assert_allclose(encode(encoder, MIXED), expected)
     assert encoder.indicator.tolist() == expected.isin([0, 1]).all().tolist()
     assert encoder.features[2] == ("job", "category", "cook")
@@ -81,7 +86,7 @@ def test_missing_columns_and_wrong_widths_are_refused():
 def test_an_array_may_follow_a_frame_by_position():
     table = MIXED[["x", "job"]].assign(one=1)
     np.testing.assert_array_equal(encode(fit(table), table.to_numpy()), encode(fit(table), table))
-    assert fit(table.to_numpy()).feature_names == ("0", "1=cook", "1=nurse")
+    assert feature_names(fit(table.to_numpy())) == ("0", "1=cook", "1=nurse")
 
 
 @pytest.mark.parametrize("blank", ["?", "NA", "n/a", " ", "-", "None", None, np.nan])
@@ -131,7 +136,7 @@ def test_dates_in_any_style(style):
 
 def test_rare_and_unseen_categories_are_pooled():
     encoder = fit(column(["a"] * 30 + ["b"] * 26 + ["B ", "rare", "odd", "?"]))
-    assert encoder.feature_names == ("c=a", "c=b", "c=(other)")
+    assert feature_names(encoder) == ("c=a", "c=b", "c=(other)")
     new = column(["new", "B", None])
     np.testing.assert_array_equal(encode(encoder, new), [[0, 0, 1], [0, 1, 0], [np.nan] * 3])
     assert "in 1 row, the category in c was rare or unseen" in encoder.unseen(new)[0]

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 import torch
 from planted import planted
 from scipy import sparse
+from threadpoolctl import threadpool_info
 
 from fairviews import FIMVCDA, ICMVC, InputError, MultiViewClustering, Views, metrics
 
@@ -53,6 +55,12 @@ def test_a_fit_leaves_global_random_state_and_its_input_alone(make):
     make().fit(views)
     assert states() == before
     np.testing.assert_array_equal(np.hstack(views), np.hstack(VIEWS))
+
+
+def test_a_fit_leaves_warning_filters_and_thread_limits_alone():
+    before = list(warnings.filters), threadpool_info()
+    MultiViewClustering(random_state=0).fit(VIEWS)
+    assert (warnings.filters, threadpool_info()) == before
 
 
 def test_new_rows_get_the_same_result_alone_or_together(make):

@@ -38,7 +38,6 @@ from fairviews.prepare.scaling import Scaler
 from fairviews.progress import announce
 from fairviews.rows import Labelled, Rows
 from fairviews.store import write_model
-from fairviews.threads import single_threaded
 
 if TYPE_CHECKING:
     from fairviews.report import Report
@@ -143,8 +142,7 @@ class BaseClustering(
         """`n_clusters`, chosen from the data if it is "auto"."""
         if self.n_clusters != "auto":
             return int(self.n_clusters)
-        with single_threaded():
-            count = count_clusters(features, weights, rng)
+        count = count_clusters(features, weights, rng)
         self.k_evidence_, self.has_structure_ = count.evidence, count.has_structure
         return count.n_clusters
 

@@ -10,7 +10,7 @@ from fairviews.arrays import Features, Floats, Ints
 from fairviews.fusion.fit import take_core
 from fairviews.fusion.graph import neighbour_graph, spectrum
 from fairviews.fusion.landscape import Landscape, survey
-from fairviews.fusion.partitions import entropy, flows, information, kmeans
+from fairviews.fusion.partitions import entropy, flows, information, kmeans, searching
 from fairviews.fusion.relevance import is_clustered
 from fairviews.progress import announce
 
@@ -28,6 +28,7 @@ class Count:
     has_structure: bool
 
 
+@searching()
 def count_clusters(features: Features, weights: Floats | None, rng: np.random.Generator) -> Count:
     """The k with the best score; or a somewhat larger one, if its clusters are wholly apart.
 

@@ -9,7 +9,7 @@ from fairviews.fusion.coreset import choose_core
 from fairviews.fusion.experts import Panel, correction, fit_panel, log_shares
 from fairviews.fusion.landscape import Landscape, survey
 from fairviews.fusion.model import Expert, FittedFusion
-from fairviews.fusion.partitions import one_hot
+from fairviews.fusion.partitions import one_hot, searching
 from fairviews.fusion.search import find_partition
 from fairviews.fusion.shaping import Shaper, fit_shaper
 from fairviews.fusion.sureness import fit_sharpness
@@ -50,6 +50,7 @@ def take_core(
     return Core(views, shapers, shaped, None if weights is None else weights[views] / weights.sum())
 
 
+@searching()
 def fit_fusion(
     features: Features, n_clusters: int, weights: Floats | None, rng: np.random.Generator
 ) -> FittedFusion:

@@ -1,6 +1,8 @@
 """Partitions of points and graphs, and how much a partition says about a graph."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from scipy import sparse
@@ -9,15 +11,25 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 
 from fairviews.arrays import Floats, Ints
+from fairviews.threads import single_threaded
 
 _ROUGHLY = {"max_iter": 25, "tol": 3e-3}  # self-training finishes the job
 
 
+@contextmanager
+def searching() -> Iterator[None]:
+    """The setting for a search: one thread a task, and no warnings from rough runs of k-means.
+
+    Warning filters are global, so they are set here and not by the tasks.
+    """
+    with single_threaded(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        yield
+
+
 def kmeans(points: Floats, n_clusters: int, rng: np.random.Generator, n_starts: int = 3) -> Ints:
     seed = int(rng.integers(2**31))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = KMeans(min(n_clusters, len(points)), init=_seeds, n_init=n_starts, **_ROUGHLY)
-        return model.set_params(random_state=seed).fit(points).labels_
+    model = KMeans(min(n_clusters, len(points)), init=_seeds, n_init=n_starts, **_ROUGHLY)
+    return model.set_params(random_state=seed).fit(points).labels_
 
 
 def _seeds(points: Floats, n_clusters: int, random_state: np.random.RandomState) -> Floats:

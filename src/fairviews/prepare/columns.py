@@ -68,14 +68,6 @@ class ColumnEncoder:
                 features.append(Feature(name, coding.kind, (None, *coding.categories)[-1]))
         return tuple(features)
 
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        """A name for each encoded column: `age`, `job=admin`."""
-        return tuple(
-            f"{column}={category}" if kind == "category" else column
-            for column, kind, category in self.features
-        )
-
     def encode(self, table: Table, ids: pd.Index, columns: pd.Index | None = None) -> Matrix:
         """Shape (rows, width). Sparse stays sparse, and float64 keeps its precision.
 
