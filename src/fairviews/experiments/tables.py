@@ -80,7 +80,10 @@ def _mean_of_sets(results: pd.DataFrame) -> pd.DataFrame | None:
         return None
     runs = results[results["data"].isin(whole)].groupby(["method", "rate", "seed"], sort=False)
     means = runs[list(TITLES)].agg(pd.Series.mean, skipna=False)
-    return means.reset_index().assign(data=f"mean of {len(whole)} sets")
+    # Sets that are incomplete by nature have a rate, and so a mean, of their own.
+    return means.assign(data=runs.size().map("mean of {} sets".format))[
+        runs.size() > 1
+    ].reset_index()
 
 
 def _first_upper(title: str) -> str:
