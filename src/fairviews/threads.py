@@ -5,10 +5,11 @@ on mid-sized arrays, they are slower than one thread, and their rounding depends
 """
 
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial
 from typing import Any, Literal, TypeVar
 
@@ -42,6 +43,19 @@ def stream(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
 def each(step: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """`list(map(step, *arguments))`, on all cores."""
     return list(stream(partial(step, *own) for own in zip(*arguments, strict=True)))
+
+
+@contextmanager
+def meanwhile(task: Callable[[], object]) -> Iterator[None]:
+    """Run `task` on one other thread during the block, and wait for it at the end."""
+    with (
+        single_threaded("blas"),
+        warnings.catch_warnings(),  # two threads that each set filters would leave some behind
+        ThreadPoolExecutor(1, initializer=single_threaded) as pool,
+    ):
+        done = pool.submit(task)
+        yield
+        done.result()
 
 
 @lru_cache(maxsize=1)

@@ -20,10 +20,11 @@ from fairviews.report.counts import RowCounts, count_rows, name_classes, name_pa
 from fairviews.report.description import describe
 from fairviews.report.findings import REFIT_ROWS
 from fairviews.report.model import Model
-from fairviews.report.sample import ReportSample, sample_results
+from fairviews.report.sample import CLUSTER_ROWS, ReportSample, sample_results
 from fairviews.report.summary import summarise
 from fairviews.report.tradeoff import tradeoff
 from fairviews.rows import Labelled, Rows
+from fairviews.threads import meanwhile
 
 
 class Report:
@@ -64,6 +65,9 @@ class Report:
         """Write the page: one HTML file that needs no network."""
         from fairviews.report.page import render  # only the page needs Matplotlib
 
+        _ = self._sample  # drawn once, for both threads
+        with meanwhile(lambda: self.map):  # the refits for stability leave a core partly idle
+            _ = self.summary
         Path(path).write_text(render(self), encoding="utf-8", errors="replace")
 
     @cached_property
@@ -162,7 +166,7 @@ class Report:
     def _stability(self) -> Floats | None:
         if self._rows is None:
             return None
-        rows = self._inputs.take(np.sort(self._sample.thin(REFIT_ROWS, 20)))
+        rows = self._inputs.take(np.sort(self._sample.thin(REFIT_ROWS, CLUSTER_ROWS)))
         groups = rows.sensitive if self.model.groups_ else None
         try:
             return self.model.stability(rows.views, groups, n_resamples=2).round(2)
