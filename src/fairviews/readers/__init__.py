@@ -1,9 +1,11 @@
 """Files to `Views`."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -13,6 +15,7 @@ from fairviews.readers.assemble import assemble
 from fairviews.readers.delimited import PACKINGS, read_delimited
 from fairviews.readers.identity import orient
 from fairviews.readers.sources import Roles, Source
+from fairviews.threads import each
 from fairviews.views import Views
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -88,9 +91,12 @@ def read(
     )
     _check_files(files, described, turned)
     sources, asked, stems = [], [], view_names(files + described)
-    for place, (file, name) in enumerate(zip(files + described, stems, strict=True)):
-        turn = any(file == other or file.name == str(other) for other in turned)
-        for source in _read_file(file, name, roles, turn, header, decimal):
+    turns = [any(f == other or f.name == str(other) for other in turned) for f in files + described]
+    read_one = partial(_read_file, roles=roles, header=header, decimal=decimal)
+    with warnings.catch_warnings():  # readers that set filters side by side would leave some behind
+        contents = each(read_one, files + described, stems, turns)
+    for place, (name, turn, content) in enumerate(zip(stems, turns, contents, strict=True)):
+        for source in content:
             sources.append((name, _as_metadata(source) if place >= len(files) else source))
             asked.append(turn and not source.is_variable and source.ids is None)
     return assemble(orient(_distinguish(sources), asked, roles.features), roles)
@@ -135,7 +141,7 @@ def _check_files(files: list[Path], described: list[Path], turned: list[Path]) -
 
 
 def _read_file(
-    file: Path, name: str, roles: Roles, turn: bool, header: bool | None, decimal: str | None
+    file: Path, name: str, turn: bool, roles: Roles, header: bool | None, decimal: str | None
 ) -> list[Source]:
     """Each format's libraries load only when it is read."""
     suffix = file.suffix.lower()

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from joblib import Parallel, delayed
 
 from fairviews.arrays import Bools
 from fairviews.cells import (
@@ -20,6 +19,7 @@ from fairviews.cells import (
     to_text,
     unique_names,
 )
+from fairviews.threads import each
 
 
 def to_frame(table: pa.Table, decimal: str) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def to_frame(table: pa.Table, decimal: str) -> pd.DataFrame:
             others[place] = column
 
     if len(table) > 50_000:
-        Parallel(-1, backend="threading")(map(delayed(convert), range(len(names))))
+        each(convert, range(len(names)))
     else:
         for place in range(len(names)):
             convert(place)
