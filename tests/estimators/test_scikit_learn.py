@@ -20,6 +20,7 @@ EXCEPTIONS = {
     "check_estimator_sparse_array": NOT_A_CLASSIFIER,
     "check_estimator_sparse_matrix": NOT_A_CLASSIFIER,
     "check_n_features_in_after_fitting": "it wants its own wording; ours names the view",
+    "check_methods_sample_order_invariance": "some BLAS kernels change the last bit of a float32",
 }
 VIEWS, TRUTH, GROUPS = planted(150)
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
@@ -33,6 +34,14 @@ def test_estimator_checks(estimator, check):
 def test_the_wrong_number_of_columns_is_refused():
     with pytest.raises(InputError, match="view_1"):
         clone(MODELS[0]).fit(VIEWS).predict([VIEWS[0], VIEWS[1][:, 1:]])
+
+
+@each_model
+def test_the_order_of_new_rows_does_not_matter(model):
+    model, order = clone(model).fit(VIEWS), np.random.default_rng(0).permutation(len(TRUTH))
+    for method in model.predict, model.predict_proba, model.transform:
+        shuffled = method([view[order] for view in VIEWS])
+        np.testing.assert_allclose(shuffled, method(VIEWS)[order], rtol=1e-4, atol=1e-5)
 
 
 @each_model

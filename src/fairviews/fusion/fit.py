@@ -100,7 +100,7 @@ def _finish(
     scatter = squared_norms(positions - centres[labels]).mean() + 1e-3 * positions.var(axis=0).sum()
     pull = _PULL / max(float(scatter), 1e-12)
     return FittedFusion(
-        experts,
+        tuple(experts),
         log_shares(memberships),
         centres,
         pull,

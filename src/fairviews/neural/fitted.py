@@ -27,9 +27,10 @@ class AffineLayer:
     bias: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        result = rows @ self.weight
+        # In float32, a row's rounding would depend on its place among the others.
+        result = np.matmul(rows, self.weight, dtype=float)
         result += self.bias
-        return result
+        return result.astype(np.float32)
 
 
 Layers = tuple[AffineLayer, ...]
