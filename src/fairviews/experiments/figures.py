@@ -26,7 +26,7 @@ def results_figure(results: pd.DataFrame, measures: Sequence[str]) -> Figure:
             if not curves and axis is not row[0]:
                 axis.tick_params(labelleft=False)
         if curves:
-            row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+            _legend_beside(row[-1])
     return figure
 
 
@@ -34,7 +34,7 @@ def convergence_figure(traces: pd.DataFrame, measures: Sequence[str]) -> Figure:
     """For each fit, its losses (each scaled from 0 to 1) and its scores, by epoch."""
     fits = traces.groupby(["data", "method"], sort=False)
     measures = measured(traces, measures)
-    figure, axes = _panels(len(fits), 2, extra_width=2)
+    figure, axes = _panels(len(fits), 2, extra_width=4)
     for (left, right), ((data, method), fit) in zip(axes, fits, strict=True):
         fit = fit.set_index("epoch")
         for name, loss in fit.filter(like="_loss").dropna(axis=1, how="all").items():
@@ -45,8 +45,8 @@ def convergence_figure(traces: pd.DataFrame, measures: Sequence[str]) -> Figure:
             right.plot(percent, label=TITLES[name])
         left.set(title=f"{data}: {method}", xlabel="Epoch", ylabel="Loss, scaled")
         right.set(xlabel="Epoch", ylabel="Percent")
-        left.legend(frameon=False)
-        right.legend(frameon=False)
+        _legend_beside(left)
+        _legend_beside(right)
     return figure
 
 
@@ -61,6 +61,10 @@ def map_figure(traces: pd.DataFrame) -> Figure:
         if method == "input":
             axis.legend(markerscale=2)
     return figure
+
+
+def _legend_beside(axis: Any) -> None:
+    axis.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
 def _panels(n_rows: int, n_columns: int, extra_width: float = 0) -> tuple[Figure, Any]:
