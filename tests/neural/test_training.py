@@ -4,7 +4,7 @@ import torch
 from planted import planted
 from sklearn.exceptions import ConvergenceWarning
 
-from fairviews import FIMVCDA, ICMVC, InputError, metrics
+from fairviews import FIMVCDA, ICMVC, InputError, datasets, metrics
 from fairviews.neural.training import choose_device
 from fairviews.progress import listening
 
@@ -91,3 +91,9 @@ def test_devices(monkeypatch):
         ICMVC(3, device="abacus").fit(VIEWS)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert choose_device("auto").type == "cuda"
+
+
+def test_fimvcda_as_stated_does_not_collapse():
+    data = datasets.make_zafar(2000)
+    model = FIMVCDA(2, preset="paper", min_balance=None, max_epochs=25, random_state=0)
+    assert metrics.nmi(data.labels, model.fit(data.incomplete(0.5)).labels_) > 0.1

@@ -69,7 +69,7 @@ class AutoencoderLearner(Learner):
         self.width = design.code or max(n_clusters, 2)
         inner = [design.hidden, design.hidden, self.width]
         widths = [[matrix.shape[1], *inner] for matrix in features.matrices]
-        self.encoders = nn.ModuleList(Perceptron(view, rng, True) for view in widths)
+        self.encoders = nn.ModuleList(Perceptron(view, rng, design.normed_code) for view in widths)
         self.decoders = nn.ModuleList(Perceptron(view[::-1], rng) for view in widths)
         self.to(device)
         self.variance = sum(float(x.var(axis=0).mean()) for x in features.matrices) or 1.0

@@ -35,6 +35,7 @@ class AutoencoderDesign:
     code: int | None  # None: one unit for each cluster
     temperature: float
     normalised: bool  # put the losses on one scale, and bring the fairness loss in late?
+    normed_code: bool = False  # batch norm before the softmax; in a long code it isolates outliers
     alpha: float = 1.0
     beta: float = 10.0
     gamma: float = 1.0
@@ -46,6 +47,6 @@ ICMVC_PRESETS = {
     "paper": (GraphDesign(1024, 128, 256, None), Pace(500, 1e-3, 10_000, 512)),
 }
 FIMVCDA_PRESETS = {
-    "fast": (AutoencoderDesign(64, None, 1.0, True), Pace(200, 3e-3, 512, 512)),
+    "fast": (AutoencoderDesign(64, None, 1.0, True, normed_code=True), Pace(200, 3e-3, 512, 512)),
     "paper": (AutoencoderDesign(200, 200, 1.0, False), Pace(500, 1e-4, 512, 512)),
 }
