@@ -161,7 +161,7 @@ def files(bench: Bench) -> None:
 
 
 def ten_million(bench: Bench) -> None:
-    """Ten million such rows from disk, beside one million. Needs 25 GB of temporary space."""
+    """Ten million such rows from disk, beside one million. Needs 15 GB of temporary space."""
     runs = []
     for n_rows in map(bench.rows, (1_000_000, 10_000_000)):
         bench.make("files", n_rows=n_rows, ending="parquet")
