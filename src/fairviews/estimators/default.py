@@ -11,6 +11,7 @@ from fairviews.estimators.validation import given_weights
 from fairviews.fairness.erasure import ErasedMethod, fit_erasure
 from fairviews.fusion.fit import fit_fusion
 from fairviews.prepare.scaling import Scaler, fit_scaler
+from fairviews.threads import single_threaded
 
 
 class MultiViewClustering(BaseClustering):
@@ -83,8 +84,9 @@ class MultiViewClustering(BaseClustering):
         self, features: Features, groups: Ints | None, rng: np.random.Generator
     ) -> Method:
         weights = given_weights(self.view_weights, self._given_views, self.view_names_)
-        erasure = None if groups is None else fit_erasure(features, groups)
-        if erasure is not None:
-            features = erasure.apply(features)
+        with single_threaded():
+            erasure = None if groups is None else fit_erasure(features, groups)
+            if erasure is not None:
+                features = erasure.apply(features)
         method = fit_fusion(features, self._choose_k(features, rng, weights), weights, rng)
         return method if erasure is None else ErasedMethod(erasure, method)

@@ -1,6 +1,7 @@
 """From a user's views to the features that a method sees."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,13 @@ from fairviews.arrays import Bools, Features, Matrix
 from fairviews.errors import InputError
 from fairviews.prepare.columns import ColumnEncoder, fit_encoder
 from fairviews.prepare.scaling import Scaler
+from fairviews.threads import single_threaded
 from fairviews.views import Views
 
 ScalerFitter = Callable[[Matrix, Bools], Scaler]
+
+# Threads change the rounding, and so can change the clusters. Only larger views need their speed.
+_REPEATABLE_CELLS = 2**24
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,9 @@ def fit_preparation(views: Views, fit_scaler: ScalerFitter) -> tuple[Preparation
         raise InputError(f"No view can be clustered, with n_samples={len(views)} ({reasons}).")
     unscaled = Preparation(views.names, tuple(encoders), (), left_out)
     matrices, present = unscaled.encode(views)
-    scalers = [fit_scaler(x, e.indicator) for x, e in zip(matrices, encoders, strict=True)]
-    scaled = tuple(scaler.apply(x) for scaler, x in zip(scalers, matrices, strict=True))
+    with single_threaded() if max(x.size for x in matrices) <= _REPEATABLE_CELLS else nullcontext():
+        scalers = [fit_scaler(x, e.indicator) for x, e in zip(matrices, encoders, strict=True)]
+        scaled = tuple(scaler.apply(x) for scaler, x in zip(scalers, matrices, strict=True))
     return replace(unscaled, scalers=tuple(scalers)), Features(scaled, present)
 
 
