@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import blobs, hide, planted
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from fairviews import InputError, MultiViewClustering, metrics, threads
 
@@ -118,10 +119,12 @@ def test_real_clusters_are_stable_and_cuts_of_noise_are_not(rng):
 
 
 def test_the_result_does_not_depend_on_the_cores(monkeypatch):
-    views, results = planted(500, 6)[0], []
+    views, results = planted(500, 6, widths=(300, 40))[0], []
     for cores in 1, 5:
         monkeypatch.setattr(threads, "cpu_count", lambda cores=cores: cores)
-        results.append(fit(views, 8).predict_proba(views))
+        with threadpool_limits(cores):
+            model = fit(views, 8)
+        results.append(model.predict_proba(views))
     np.testing.assert_array_equal(*results)
 
 
