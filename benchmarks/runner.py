@@ -28,7 +28,7 @@ class Run:
     cpu_seconds: float
     peak_mb: float  # of the whole process, with its interpreter and input
     facts: dict[str, Any] = field(default_factory=dict)
-    other: "Run | None" = None  # the same step on the other checkout's code
+    other: Run | None = None  # the same step on the other checkout's code
 
 
 @dataclass

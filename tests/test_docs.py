@@ -1,5 +1,6 @@
 """The manual's examples run, its links resolve, and it names everything public."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -50,3 +51,13 @@ def test_every_public_name_is_documented():
         names |= set(kind().get_params())
     code = " ".join(re.findall(r"`+([^`]+)`+", "\n".join(PAGES.values())))
     assert names - set(re.findall(r"\w+", code)) == set()
+
+
+def test_help_can_show_every_public_signature():
+    """An annotation that names a late import would raise `NameError` here."""
+    modules = fairviews, fairviews.metrics, fairviews.plot, fairviews.datasets, fairviews.large
+    public = [getattr(module, name) for module in modules for name in module.__all__]
+    for kind in filter(inspect.isclass, public.copy()):
+        public += [member for name, member in inspect.getmembers(kind) if not name.startswith("_")]
+    signatures = [inspect.signature(each) for each in filter(inspect.isfunction, public)]
+    assert len(signatures) > 100

@@ -78,7 +78,7 @@ def test_counts_and_ranks_under_the_same_names_are_no_key(write, n_rows):
     rng = np.random.default_rng(0)
     for draw in (lambda: rng.integers(0, 200, (n_rows, 3)), lambda: rng.random((40, 3)).argsort(0)):
         tables = [pd.DataFrame(draw()).add_prefix("x").to_csv(index=False) for _ in "ab"]
-        assert not read(map(write, ("a.csv", "b.csv"), tables)).has_ids
+        assert not read(map(write, ("a.csv", "b.csv"), tables, strict=True)).has_ids
 
 
 def test_a_key_with_many_repeats_is_refused_and_not_passed_over(write):

@@ -13,9 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from itertools import chain, islice
-from typing import Any, Literal, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Literal
 
 _allowed_threads: ContextVar[int | None] = ContextVar("allowed_threads", default=None)
 
@@ -65,7 +63,7 @@ def single_threaded(only: Literal["blas"] | None = None) -> Iterator[None]:
                 library.set_num_threads(count)
 
 
-def stream(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+def stream[T](tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     """The tasks' results in order. Only a few are computed ahead of a slow consumer.
 
     Calls may nest: the tasks share out the caller's threads, so their total stays the same.
@@ -90,12 +88,12 @@ def stream(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
             pool.shutdown(cancel_futures=True)
 
 
-def each(step: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+def each[T](step: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """`list(map(step, *arguments))`, on all the threads allowed."""
     return list(stream(partial(step, *own) for own in zip(*arguments, strict=True)))
 
 
-def _run(task: Callable[[], T], allowed: int) -> T:
+def _run[T](task: Callable[[], T], allowed: int) -> T:
     with using_threads(allowed), single_threaded():
         return task()
 

@@ -1,18 +1,18 @@
 """The array types that the stages pass to one another."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = Floats | sparse.csr_array
-Table: TypeAlias = NDArray[Any] | sparse.csr_array | pd.DataFrame
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
+type Matrix = Floats | sparse.csr_array
+type Table = NDArray[Any] | sparse.csr_array | pd.DataFrame
 
 FEWEST_ROWS = 5  # models and reports hold no name or aggregate that stems from fewer rows
 
@@ -52,7 +52,7 @@ class Features:
     def __len__(self) -> int:
         return len(self.present)
 
-    def take(self, rows: Ints) -> "Features":
+    def take(self, rows: Ints) -> Features:
         """The given rows, in the given order."""
         indices = (np.cumsum(self.present, axis=0) - 1)[rows]
         present = self.present[rows]

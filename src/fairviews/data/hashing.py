@@ -1,6 +1,6 @@
 """A number for each row that looks random, but does not depend on the row's position or a seed."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scipy import sparse
 from fairviews.data.parsing import to_text
 from fairviews.data.views import Views
 
-Hashes: TypeAlias = NDArray[np.uint64]
+type Hashes = NDArray[np.uint64]
 
 
 def has_own_ids(views: Views) -> bool:

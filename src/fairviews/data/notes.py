@@ -91,7 +91,7 @@ class Note(str):
     def __getnewargs_ex__(self) -> tuple[tuple[str], dict[str, Any]]:
         return (self.template,), {"count": self.total, **self.listed, **self.fields}
 
-    def replaced(self, **changes: Any) -> "Note":
+    def replaced(self, **changes: Any) -> Note:
         """This note with other values for some fields."""
         return Note(self.template, **self.__getnewargs_ex__()[1] | changes)
 
@@ -135,6 +135,6 @@ class RowError(InputError):
         numbers = (int(row) + 1 for row in self.rows)
         return self.template.format(*numbers, origin=self.origin, **self.fields)
 
-    def renumbered(self, number: Callable[[int], int]) -> "RowError":
+    def renumbered(self, number: Callable[[int], int]) -> RowError:
         """The same refusal, with each row mapped by `number`."""
         return type(self)(self.template, self.origin, [*map(number, self.rows)], self.fields)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fairviews.data.arrays import Bools, Floats, Ints
 
-Text: TypeAlias = Any  # an Arrow array of TEXT, chunked or not
+type Text = Any  # an Arrow array of TEXT, chunked or not
 TEXT = pa.large_string()
 BLANKS: tuple[str, ...] = (
     "",
@@ -47,7 +47,7 @@ def to_text(values: Any) -> Text:
     try:
         array = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
         return _float_text(array) if pa.types.is_floating(array.type) else array.cast(TEXT)
-    except (pa.ArrowException, OverflowError):  # objects of several types
+    except pa.ArrowException, OverflowError:  # objects of several types
         return pa.array(pd.array(np.asarray(values, object), "string"), TEXT)
 
 

@@ -1,15 +1,13 @@
 """The dataclasses that a saved model may hold, under names that outlive a class's name."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T", bound=type)
+from typing import Any
 
 CLASSES: dict[str, Any] = {}
 NAMES: dict[type, str] = {}
 
 
-def record(name: str) -> Callable[[T], T]:
+def record[T: type](name: str) -> Callable[[T], T]:
     """Let a dataclass be saved as `name`.
 
     The name and the fields are part of the file format. A change to either needs a new format

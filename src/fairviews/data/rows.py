@@ -27,7 +27,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.views)
 
-    def take(self, rows: Ints | slice) -> "Rows":
+    def take(self, rows: Ints | slice) -> Rows:
         """Some rows, by position."""
         sensitive, batch = (
             None if t is None else t.iloc[rows] for t in (self.sensitive, self.batch)
@@ -35,7 +35,7 @@ class Rows:
         return Rows(self.views[rows], sensitive, batch, self.new_batches)
 
     @staticmethod
-    def concatenate(parts: list["Rows"]) -> "Rows":
+    def concatenate(parts: list[Rows]) -> Rows:
         """Blocks of one input, one after another."""
         sensitive, batch = (
             None if tables[0] is None else pd.concat(tables)

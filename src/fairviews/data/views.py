@@ -86,7 +86,7 @@ class Views:
         ids: pd.Index,
         has_ids: bool,
         columns: Mapping[str, pd.Index],
-    ) -> "Views":
+    ) -> Views:
         """Views of tables whose rows are already matched.
 
         Parameters
@@ -192,7 +192,7 @@ class Views:
         indices = _packed(self._indices[name] >= 0)
         return frame.reset_index(drop=True).reindex(indices).set_axis(self.ids)
 
-    def without(self, columns: Mapping[str, Bools], drop: bool = True) -> "Views":
+    def without(self, columns: Mapping[str, Bools], drop: bool = True) -> Views:
         """These views less the marked columns of some DataFrames among them.
 
         A row with nothing else in a view then lacks it.
@@ -221,7 +221,7 @@ class Views:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, rows: Any) -> "Views":
+    def __getitem__(self, rows: Any) -> Views:
         """Some rows, by position: `views[rows]` or `views[rows, ...]`. A slice copies nothing."""
         if isinstance(rows, tuple):
             rows = rows[0]
@@ -239,7 +239,7 @@ class Views:
         return part
 
     @staticmethod
-    def concatenate(parts: Iterable["Views"]) -> "Views":
+    def concatenate(parts: Iterable[Views]) -> Views:
         """Blocks of rows with the same views, one after another.
 
         Parameters

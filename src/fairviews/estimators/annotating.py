@@ -59,7 +59,7 @@ class AnnotateMixin:
             sensitive_features = names
         results = list(self.label_blocks(data, sensitive_features, batch=batch))
         fitted = list(getattr(self, "results_", ()))
-        if len(fitted) == len(results) and all(map(_are_same_cells, fitted, results)):
+        if len(fitted) == len(results) and all(map(_are_same_cells, fitted, results, strict=True)):
             results = fitted  # only these keep the fairness bound exactly
         for target in targets:
             _write(target, results, self.n_clusters_, 0, key)

@@ -125,7 +125,7 @@ class FIMVCDA(NeuralClustering):
 
     def _learner(
         self, features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
-    ) -> tuple["Learner", DefaultSchedule]:
+    ) -> tuple[Learner, DefaultSchedule]:
         from fairviews.neural.fimvcda import AutoencoderLearner
 
         if not (self.reconstruction_loss or self.alpha or self.beta):

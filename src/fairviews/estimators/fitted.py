@@ -51,7 +51,7 @@ class Stages:
     def all_groups(self) -> tuple[str, ...]:
         return self.groups + self.rare_groups
 
-    def for_saving(self) -> "Stages":
+    def for_saving(self) -> Stages:
         """Without the names of the rare groups, which could point to a person."""
         return replace(self, rare_groups=())
 

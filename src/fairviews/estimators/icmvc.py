@@ -156,7 +156,7 @@ class ICMVC(NeuralClustering):
 
     def _learner(
         self, features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
-    ) -> tuple["Learner", DefaultSchedule]:
+    ) -> tuple[Learner, DefaultSchedule]:
         from fairviews.neural.icmvc import GraphLearner
 
         if not (self.instance_loss or self.cluster_loss):

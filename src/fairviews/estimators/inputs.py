@@ -156,7 +156,7 @@ def _columns(table: Any, view: str, columns: Any) -> Any:
             return table[:, columns]
         try:
             return table.loc[:, columns]
-        except (KeyError, TypeError):  # positions, where the columns have names
+        except KeyError, TypeError:  # positions, where the columns have names
             return table.iloc[:, columns]
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"views[{view!r}] names columns that X lacks: {columns}.") from error

@@ -107,7 +107,7 @@ class NeuralClustering(BaseClustering):
     @abstractmethod
     def _learner(
         self, features: Features, groups: Ints | None, n_clusters: int, rng: np.random.Generator
-    ) -> tuple["Learner", DefaultSchedule]:
+    ) -> tuple[Learner, DefaultSchedule]:
         """The untrained network, and its preset's schedule."""
 
     def _fit_scaler(
@@ -147,7 +147,7 @@ class NeuralClustering(BaseClustering):
     def _init(self) -> str:
         return "spectral" if self.preset == "fast" else "random"
 
-    def _device(self) -> "torch.device":
+    def _device(self) -> torch.device:
         return require("fairviews.neural.training", "neural").choose_device(self.device)
 
     def _schedule(self, defaults: DefaultSchedule, n_rows: int) -> Schedule:
@@ -168,7 +168,7 @@ class NeuralClustering(BaseClustering):
             return None
         return self.callback(replace(epoch, labels=epoch.labels[self._input_order]))
 
-    def _train(self, learner: "Learner", partition: Ints | None, schedule: Schedule) -> None:
+    def _train(self, learner: Learner, partition: Ints | None, schedule: Schedule) -> None:
         from fairviews.neural.training import train
 
         learner.start(partition, schedule)

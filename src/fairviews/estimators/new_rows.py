@@ -29,7 +29,7 @@ class Review:
     lacking: dict[str, list[str]] = field(default_factory=dict)  # view: columns
     tallies: dict[str, Tally] = field(default_factory=dict)  # by view
 
-    def __add__(self, other: "Review") -> "Review":
+    def __add__(self, other: Review) -> Review:
         both = self.tallies.keys() & other.tallies.keys()
         summed = {view: self.tallies[view] + other.tallies[view] for view in both}
         return Review(

@@ -37,7 +37,7 @@ class ReportMixin:
         survival: Any = None,
         audit: Any = None,
         title: str | None = None,
-    ) -> "Report":
+    ) -> "Report":  # noqa: UP037 (quoted, or `help` would need the late import)
         """Report on the rows of `X`.
 
         If every row is as it was in the fit, and so is its group where given, the report shows the
@@ -139,7 +139,7 @@ def _as_names(given: Any) -> tuple[str, ...] | None:
     return tuple(names) if are_names else None
 
 
-def _make_report(model: Any, X: Any, sensitive: Any, batch: Any, about: dict[str, Any]) -> "Report":
+def _make_report(model: Any, X: Any, sensitive: Any, batch: Any, about: dict[str, Any]) -> Report:
     from fairviews.report import Report, Roles
 
     check_is_fitted(model)

@@ -48,7 +48,7 @@ def assign(
     counts = _added(list(blocks.map(_cheapest_counts)))
     n_clusters, n_groups = counts.shape
     free = np.zeros((n_groups, n_clusters), np.float32)
-    check_room(counts.sum(), n_clusters, min_size)
+    check_room(int(counts.sum()), n_clusters, min_size)
     if _holds(counts, min_balance or 0, min_size, ROUNDING if lenient else 1 - 1e-6):
         none = np.empty(0, np.int64)
         return Assignment(free, [(none, none)] * len(blocks))
@@ -67,7 +67,7 @@ def _solve_in_rounds(
     floors, n_rows = size_floors(counts.sum(axis=1), min_size), counts.sum()
     bound = Bound.around(counts, min_balance, floors, lenient)
     bits = int(np.clip(np.log2(1_000 / (counts.size * len(counts))), 1, 7))
-    stride = -(-n_rows // max(_FEW_ROWS, _ROWS_PER_CELL * counts.size))
+    stride = -(-int(n_rows) // max(_FEW_ROWS, _ROWS_PER_CELL * counts.size))
     aggregator = Aggregator(np.zeros(counts.T.shape, np.float32), None)
     sample = merge(blocks.map(partial(_every, stride)).map(aggregator.summarise))
     aggregates = Aggregates(sample.keys, stride * sample.sizes, stride * sample.sums)
@@ -123,7 +123,8 @@ def _only_ties_move(aggregator: Aggregator, aggregates: Aggregates, plan: Plan) 
     """If so, the prices that the rows were aggregated under are already the best."""
     paid = aggregates.costs + aggregator.prices[aggregates.groups]
     regret = (paid - paid.min(axis=1, keepdims=True))[plan.flows > 1e-6].max()
-    return bool(regret <= NEGLIGIBLE * max(aggregates.typical_gap, np.abs(aggregator.prices).max()))
+    scale = np.abs(aggregator.prices).max(initial=aggregates.typical_gap)
+    return bool(regret <= NEGLIGIBLE * scale)
 
 
 def _carry_out(

@@ -44,7 +44,9 @@ def with_columns(names: Iterable[str], columns: Sequence[Any]) -> tuple[str, ...
     if len(columns) < 2 or any(str(column).isdecimal() for column in columns):
         return tuple(names)
     bare = [split_bins(str(column))[0] for column in columns]
-    return tuple(_AND.join(map("{}={}".format, bare, _PART.findall(name))) for name in names)
+    return tuple(
+        _AND.join(map("{}={}".format, bare, _PART.findall(name), strict=True)) for name in names
+    )
 
 
 def readable_groups(sensitive: pd.DataFrame) -> pd.Categorical:

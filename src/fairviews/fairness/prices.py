@@ -43,7 +43,7 @@ class Dual:
             self.runs: tuple[Any, Any, Any] = np.unique(
                 members, return_index=True, return_counts=True
             )
-            spread = np.bincount(members, sizes, n_groups)
+            spread = np.bincount(np.asarray(members, int), sizes, n_groups)
         else:
             spread = sizes.sum() * members.var(axis=0)
         # The curvature in a multiplier grows with the spread of its group; this evens it out.

@@ -37,7 +37,7 @@ class Bound:
     floors: Floats  # (clusters,)
 
     @staticmethod
-    def around(counts: Ints, min_balance: float, floors: Floats, lenient: bool = False) -> "Bound":
+    def around(counts: Ints, min_balance: float, floors: Floats, lenient: bool = False) -> Bound:
         """The bound for a table of clusters by groups.
 
         Where less than one row is due, the part of the two rows that rounding cannot need is

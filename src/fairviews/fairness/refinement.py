@@ -81,7 +81,7 @@ def refine(
     features, groups = features.take(rows), np.unique(terms.groups[rows], return_inverse=True)[1]
     own = method.predict(features).costs
     labels = own.argmin(axis=1)
-    counts = count_table(labels, groups, (k, groups.max() + 1))
+    counts = count_table(labels, groups, (k, int(groups.max()) + 1))
     broken = rows_outside(counts, terms.min_balance).max() > ROUNDING
     if not (terms.was_needed or (broken and are_linked(counts))):
         return method

@@ -32,7 +32,7 @@ def view_weights(
     otherwise noise. `unrelated` marks views of independent categories, whose cuts are no clusters.
     """
     confirmed = confirmed_shares(views, walks)
-    weights = np.clip(confirmed / max(_CONFIRMED * confirmed.max(), 1e-12), _NOISE_WEIGHT, 1)
+    weights = np.clip(confirmed / max(_CONFIRMED * float(confirmed.max()), 1e-12), _NOISE_WEIGHT, 1)
     for view in np.flatnonzero((weights < _LONE_WEIGHT) & ~unrelated & (len(walks) > 1)):
         if is_clustered(views.matrices[view], n_clusters, rng):
             weights[view] = _LONE_WEIGHT

@@ -55,7 +55,7 @@ def fuse(
     """The representation for about `n_clusters` clusters. `given` view weights sum to 1."""
     present, connect = features.present, partial(neighbour_graph, n_clusters=n_clusters)
     whiteners = [fit_whitener(matrix, n_clusters) for matrix in features.matrices]
-    views = Features(tuple(map(Whitener.apply, whiteners, features.matrices)), present)
+    views = Features(tuple(map(Whitener.apply, whiteners, features.matrices, strict=True)), present)
     plain_views = Features(tuple(map(_plain, features.matrices)), present)
     graphs = each(connect, views.matrices)
     walks = [_walk(graph) for graph in graphs]

@@ -85,7 +85,7 @@ class AnnotatedInput:
 
     def block(self, rows: slice) -> Views:
         """Some rows. Only these are read."""
-        tables, indices = {}, {}
+        tables, indices = {}, dict[str, Ints]()
         for name, matrix in self._matrices.items():
             own = self._rows[name][rows]
             wanted = np.sort(own[own >= 0])

@@ -21,7 +21,9 @@ _CLIENT_BYTES = 2**25  # the same, if there is a cluster to do the work
 
 @contextmanager
 def open_files(
-    *paths: "Paths", scheduler: str | None = None, **options: Any
+    *paths: "Paths",  # noqa: UP037 (quoted, or `help` would need the late import)
+    scheduler: str | None = None,
+    **options: Any,
 ) -> Iterator[Views | Blocks[Views]]:
     """Read files of any size, in memory, from disk or on a Dask cluster.
 

@@ -73,7 +73,7 @@ def read_model(
             version, content = document["format_version"], document["content"]
             records = builders(version, content["dict"]["estimator"])
             return version, _unpack(content, archive, records)
-        except (InputError, ImportError):
+        except InputError, ImportError:
             raise
         except Exception as error:  # zipfile, its codecs and NumPy have no error in common
             raise damaged(path) from error

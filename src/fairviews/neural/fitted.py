@@ -1,5 +1,6 @@
 """The trained networks as NumPy arrays, which predict without PyTorch or a GPU."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -39,7 +40,7 @@ def perceptron(layers: Layers, rows: Floats) -> Floats:
     return layers[-1](rows)
 
 
-def fuse(codes: list[Floats], weights: Floats) -> Floats:
+def fuse(codes: Sequence[Floats], weights: Floats) -> Floats:
     """h_i = Σ_v λ_iv h_iv."""
     return np.sum([weights[:, [view]] * code for view, code in enumerate(codes)], axis=0)
 

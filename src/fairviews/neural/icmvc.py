@@ -112,7 +112,8 @@ class GraphLearner(Learner):
         announce("Trying cluster heads")
         sample = rng.permutation(self.n_rows)[: max(HEAD_TRIAL_ROWS, 20 * self.n_clusters)]
         with torch.no_grad():
-            codes = torch.cat([code[sample] for code in self.encode(np.arange(self.n_rows))[0]])
+            every = self.encode(np.arange(self.n_rows))[0]
+            codes = torch.cat([code[self.tensor(sample)] for code in every])
 
         def trial() -> tuple[float, Perceptron]:
             head = Perceptron([config.code, config.code, self.n_clusters], rng).to(self.device)

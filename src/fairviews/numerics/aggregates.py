@@ -34,8 +34,8 @@ def neighbourhoods(points: Floats, count: int, labels: Ints | None = None) -> tu
         points, labels = points[rows], labels[rows]
     groups: Ints
     _, groups, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    quotas = np.minimum(count * sizes**0.5 / (sizes**0.5).sum(), sizes // FEWEST_ROWS)
-    quotas = np.maximum(quotas, 1).astype(int)
+    shares = np.minimum(count * sizes**0.5 / (sizes**0.5).sum(), sizes // FEWEST_ROWS)
+    quotas: Ints = np.maximum(shares, 1).astype(int)
     while quotas.max() > 1:
         groups, quotas = _halve(points, groups, quotas)
     return rows, groups

@@ -29,7 +29,7 @@ def flows(graph: sparse.csr_array, labels: Ints) -> Floats:
 
 
 def entropy(counts: Floats) -> float:
-    return float(entr(counts / max(counts.sum(), 1e-30)).sum())
+    return float(entr(counts / max(float(counts.sum()), 1e-30)).sum())
 
 
 def unexplained(joint: Floats) -> float:

@@ -5,7 +5,6 @@ Each view is aligned on its own, so a batch may lack any of them.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ FEWEST_NEW_ROWS = 20  # a new batch of fewer rows does not show which of its row
 
 # For each view: a correction, "constant" or None. A view that is constant in a batch, as when zeros
 # stand in for a modality that was not measured, counts as absent there. None means too few rows.
-Corrections: TypeAlias = tuple[Correction | str | None, ...]
+type Corrections = tuple[Correction | str | None, ...]
 CONSTANT = "constant"
 
 
@@ -96,7 +95,7 @@ def fit_alignment(
     corrections = {name: tuple(own.get(name) for own, _ in fitted) for name in names}
     corrected = _correct(features, batches, corrections)
     views = tuple(
-        ViewAlignment(reference, *_principal_axes(matrix, before.var(axis=0).max()))
+        ViewAlignment(reference, *_principal_axes(matrix, float(before.var(axis=0).max())))
         for (_, reference), matrix, before in zip(
             fitted, corrected.matrices, features.matrices, strict=True
         )

@@ -44,7 +44,7 @@ class Tally:
     weight: float  # the rows that the counts stand for
     squared_weight: float  # the sum of each counted row's squared weight
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.counts + other.counts,
             self.weight + other.weight,

@@ -144,7 +144,7 @@ class _Source:
         self.penalty = linalg.block_diag(np.eye(scores.shape[1]), kernel)
         self.penalty += 3e-3 * np.eye(len(self.penalty))
 
-    def regress(self, target: "_Source") -> tuple[Floats, Floats]:
+    def regress(self, target: _Source) -> tuple[Floats, Floats]:
         """Coefficients for the target's components, and their cross-validated predictions.
 
         A left-out row's residual is taken as the fitted one over 1 − df / n, as in generalised
@@ -181,7 +181,7 @@ def _gram(regressors: Floats) -> Floats:
 def _fit_regression(sources: list[_Source], present: Bools, view: int) -> Regression:
     target = sources[view]
     present, width = present[target.has], target.scores.shape[1]
-    coefficients = [np.zeros((0, width), np.float32)] * len(sources)
+    coefficients: list[Floats] = [np.zeros((0, width), np.float32)] * len(sources)
     predictions = np.zeros((len(sources), len(present), width), np.float32)
     for number, (source, has) in enumerate(zip(sources, present.T, strict=True)):
         if number != view and np.count_nonzero(has) >= FEWEST_ROWS:

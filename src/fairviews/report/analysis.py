@@ -226,7 +226,7 @@ class Analysis:
         else:
             matrices = list(self._features(rows).matrices)
         fused = geometry.cosines(self.sample.results.embedding[rows], np.ones(len(rows), bool))
-        each = map(geometry.cosines, matrices, present)
+        each = map(geometry.cosines, matrices, present, strict=True)
         return dict(zip((*model.view_names_, None), (*each, fused), strict=True))
 
     @cached_property

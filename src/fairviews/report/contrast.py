@@ -45,9 +45,9 @@ class Encoded:
         """Shape (rows, columns), in the user's units, with NaN for blanks and absent views."""
         table = np.full((len(rows), len(columns)), np.nan)
         views = np.searchsorted(self.starts, columns, side="right") - 1
-        for view in np.unique(views):
+        for view in np.unique(views).tolist():
             has, own = self.present[:, view], views == view
-            cells = self.matrices[view][:, columns[own] - self.starts[view]]
+            cells: Any = self.matrices[view][:, columns[own] - self.starts[view]]
             cells = cells[(np.cumsum(has) - 1)[rows[has[rows]]]]
             table[np.ix_(has[rows], own)] = cells.toarray() if sparse.issparse(cells) else cells
         origin, scale = _units([self.columns[index] for index in columns])

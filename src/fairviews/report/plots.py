@@ -5,7 +5,7 @@ Each takes a `source` and an optional Matplotlib axis, and returns the axis. The
 for pictures of the input's columns or the true labels.
 """
 
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,6 @@ from fairviews.report.analysis import Analysis
 from fairviews.report.drawing import BLUE, GREY, MOST_NAMES, ORANGE, RED
 from fairviews.report.privacy import groups_by_cluster
 from fairviews.report.wording import percent
-
-T = TypeVar("T")
 
 
 def cluster_sizes(source: Any, ax: Axes | None = None) -> Axes:
@@ -248,7 +246,7 @@ def _audit(report: Analysis) -> Audit:
     return _needs(report.audit, "the rows' sensitive_features")
 
 
-def _needs(value: T | None, what: str) -> T:
+def _needs[T](value: T | None, what: str) -> T:
     if value is None:
         raise InputError(f"This picture needs {what}.")
     return value

@@ -117,7 +117,7 @@ def _distinct(
         if leader is not None:
             leaders[leader].append(int(columns[index]))
         elif len(leaders) < CARD_LINES:
-            leaders[index] = []
+            leaders[int(index)] = []
     return {int(columns[index]): repeats for index, repeats in leaders.items()}
 
 

@@ -46,7 +46,7 @@ class ReportSample:
         chosen = [order[labels[order] == cluster][:quota] for cluster, quota in enumerate(quotas)]
         return np.concatenate(chosen)
 
-    def limited(self, size: int) -> "ReportSample":
+    def limited(self, size: int) -> ReportSample:
         """This sample, thinned to about `size` rows if it has more."""
         if len(self) <= size:
             return self
@@ -80,7 +80,7 @@ def _chances(by_block: Ints) -> Floats:
 
 def _draw(block: Labelled, rng: np.random.Generator, chances: Floats) -> tuple[Ints, Labelled]:
     # Rows are drawn at the highest chance and then thinned, so that most rows cost nothing.
-    most = min(chances.max(), 1)
+    most = min(float(chances.max()), 1)
     n_rows = len(block.labels)
     rows = np.sort(rng.choice(n_rows, rng.binomial(n_rows, most), replace=False, shuffle=False))
     rows = rows[most * rng.random(len(rows)) < chances[block.labels[rows]]]

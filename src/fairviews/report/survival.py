@@ -32,7 +32,7 @@ def compare_survival(
         "time": columns[0],
         "event": columns[1],
         "rows": len(times),
-        "events": unless_small(happened.sum()),
+        "events": unless_small(int(happened.sum())),
         "statistic": statistic,
         "degrees_of_freedom": freedom,
         "p": float(stats.chi2.sf(statistic, freedom)) if freedom else None,

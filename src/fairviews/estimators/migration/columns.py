@@ -44,7 +44,7 @@ class RowImputer:
         return whole
 
     @cached_property
-    def _maps(self) -> list["_Nystroem"]:
+    def _maps(self) -> list[_Nystroem]:
         rng = np.random.default_rng(0)
         return [_Nystroem(rows, rng) for rows in self.anchors.matrices]
 
@@ -68,7 +68,8 @@ class _Nystroem:
         self.gamma = 1 / float(np.median(apart)) if len(apart) else 1.0
         values, vectors = np.linalg.eigh(np.exp(-self.gamma * distances))
         keep = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:200]
-        self.weights, self.offset = vectors[:, keep] / np.sqrt(values[keep]), np.zeros(len(keep))
+        self.weights = vectors[:, keep] / np.sqrt(values[keep])
+        self.offset: Floats = np.zeros(len(keep))
         self.offset = self.apply(rows).mean(axis=0)
 
     def apply(self, rows: Floats) -> Floats:

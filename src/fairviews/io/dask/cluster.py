@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import dask.array as da
@@ -25,8 +25,6 @@ from fairviews._utils.errors import InputError
 from fairviews._utils.threads import single_threaded, using_threads
 from fairviews.data.blocks import Blocks
 
-T = TypeVar("T")
-U = TypeVar("U")
 _Step = tuple[Callable[..., Any], list[tuple[Any, ...]]]  # a function, and each block's arguments
 
 _AT_ONCE = 16  # blocks fetched together
@@ -34,7 +32,7 @@ _ROOM = 0.2  # the share of the workers' memory that input may take, to be read 
 _PATIENCE = 20  # seconds, for a scheduler or a first worker to answer
 
 
-class DaskBlocks(Blocks[T]):
+class DaskBlocks[T](Blocks[T]):
     """Blocks computed by Dask: on the current client's workers, or else by its threads.
 
     The steps of successive `map` calls run as one task a block, so that a pass costs the scheduler
@@ -45,7 +43,7 @@ class DaskBlocks(Blocks[T]):
         self._sources, self._steps = list(sources), steps
 
     @staticmethod
-    def made_by(makers: Iterable[Callable[[], U]]) -> "DaskBlocks[U]":
+    def made_by[U](makers: Iterable[Callable[[], U]]) -> DaskBlocks[U]:
         """Blocks that the workers make by calling `makers`."""
         return DaskBlocks[Any](delayed(_Packed(make)) for make in makers).map(operator.call)
 
@@ -60,19 +58,19 @@ class DaskBlocks(Blocks[T]):
             batch, waiting = waiting[:_AT_ONCE], waiting[_AT_ONCE:]
             yield from map(_unsealed, compute(*batch) if client is None else client.gather(batch))
 
-    def map(self, step: Callable[..., U], *extras: Sequence[Any]) -> "DaskBlocks[U]":
+    def map[U](self, step: Callable[..., U], *extras: Sequence[Any]) -> DaskBlocks[U]:
         calls = [tuple(extra) for _, *extra in zip(self._sources, *extras, strict=True)]
         return DaskBlocks(self._sources, (*self._steps, (step, calls)))
 
-    def take(self, indices: Iterable[int]) -> "DaskBlocks[T]":
+    def take(self, indices: Iterable[int]) -> DaskBlocks[T]:
         chosen = list(indices)
         steps = tuple((step, [calls[index] for index in chosen]) for step, calls in self._steps)
         return DaskBlocks((self._sources[index] for index in chosen), steps)
 
-    def keep(self) -> "DaskBlocks[T]":
+    def keep(self) -> DaskBlocks[T]:
         return DaskBlocks(persist(*self._tasks()))
 
-    def keep_if_room(self, n_bytes: int) -> "DaskBlocks[T]":
+    def keep_if_room(self, n_bytes: int) -> DaskBlocks[T]:
         """`keep`, if `n_bytes` is a small part of a cluster's memory."""
         client = _current_client()
         workers = {} if client is None else client.scheduler_info()["workers"]
@@ -88,7 +86,7 @@ class DaskBlocks(Blocks[T]):
         if isinstance(empty, np.ndarray):
             shapes = ((length, *empty.shape[1:]) for length in lengths)
             return da.concatenate(
-                list(map(partial(da.from_delayed, dtype=empty.dtype), parts, shapes))
+                list(map(partial(da.from_delayed, dtype=empty.dtype), parts, shapes, strict=True))
             )
         return dd.from_delayed(parts, empty, verify_meta=False)
 

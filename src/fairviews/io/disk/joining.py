@@ -92,7 +92,7 @@ def join_streams(found: Streams, folder: Path, home: Home) -> Blocks[Views]:
             if any(stream.source.choices.repeated and stream.id_column for stream in streams):
                 raise InputError(f"{bare} has no ID column, so repeated IDs cannot be summarised.")
     except UnmatchedIDsError as error:
-        heads = map(take_ids, found.heads, (stream.id_column for stream in streams))
+        heads = map(take_ids, found.heads, (stream.id_column for stream in streams), strict=True)
         raise explain_mismatch(error, list(heads)) from None
     runs = each("Sorting the rows", partial(_cut, plan), numbers)
     pieces = [[own.get(block, []) for own in runs] for block in range(n_blocks)]

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,31 +13,29 @@ import pyarrow as pa
 from fairviews.data.blocks import BLOCK_ROWS, Blocks, LocalBlocks
 from fairviews.data.views import Views
 
-T = TypeVar("T")
-U = TypeVar("U")
-Home: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Blocks[Any]]  # runs makers as blocks
+type Home = Callable[[Iterable[Callable[[], Any]]], Blocks[Any]]  # runs makers as blocks
 
 _ALIGNMENT = 64
 
 
-class DiskBlocks(LocalBlocks[T]):
+class DiskBlocks[T](LocalBlocks[T]):
     """Blocks computed by this process, and kept in `folder` instead of in memory."""
 
     def __init__(self, makers: Iterable[Callable[[], T]], folder: Path) -> None:
         super().__init__(makers)
         self._folder = folder
 
-    def _like(self, makers: Iterable[Callable[[], U]]) -> "DiskBlocks[U]":
+    def _like[U](self, makers: Iterable[Callable[[], U]]) -> DiskBlocks[U]:
         return DiskBlocks(makers, self._folder)
 
-    def keep(self) -> "DiskBlocks[T]":
+    def keep(self) -> DiskBlocks[T]:
         return self._like(self.map(partial(spill, folder=self._folder)))
 
     def concatenate(self) -> Any:
         return LocalBlocks(self._makers).map(_own_copy).concatenate()
 
 
-def spill(block: T, folder: Path) -> Callable[[], T]:
+def spill[T](block: T, folder: Path) -> Callable[[], T]:
     """Write a block, and return what loads it. Its arrays are read only as far as they are used."""
     buffers: list[pickle.PickleBuffer] = []
     skeleton = pickle.dumps(block, protocol=5, buffer_callback=buffers.append)
@@ -64,6 +62,6 @@ def _load(path: Path, spans: list[tuple[int, int]]) -> Any:
     return pickle.loads(skeleton, buffers=buffers)
 
 
-def _own_copy(part: T) -> T:
+def _own_copy[T](part: T) -> T:
     """A copy that no longer leans on a file."""
     return pickle.loads(pickle.dumps(part, protocol=4))

@@ -36,10 +36,10 @@ class Stream:
     """One file, or a stack of them. `source` is what the reader makes of it, but for its rows."""
 
     file: File
-    layout: "delimited.Layout | ParquetTable"
+    layout: delimited.Layout | ParquetTable
     source: Source
     id_column: str | None = None
-    stacked: tuple["Stream", ...] = ()
+    stacked: tuple[Stream, ...] = ()
 
     def batches(self) -> Iterator[pa.Table]:
         for member in self.stacked:
@@ -58,7 +58,7 @@ class Stream:
                     limits.check_bytes(path, size)
                 yield batch
 
-    def _as_stacked(self, member: "Stream", batch: pa.Table) -> pa.Table:
+    def _as_stacked(self, member: Stream, batch: pa.Table) -> pa.Table:
         schema, names = self.source.table.schema, self.stacked[0].source.names
         columns = conform(batch, names, member.source.decimal, self.source.decimal).columns
         if FILE_COLUMN in schema.names[len(names) :]:

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 from fairviews._utils.errors import InputError
 from fairviews._utils.threads import each
@@ -24,9 +24,8 @@ from fairviews.io.readers.stacking import stack as stack_sources
 
 __all__ = ["Paths", "read"]
 
-T = TypeVar("T")
-PerFile: TypeAlias = T | Mapping[str, T] | None
-Names: TypeAlias = str | Sequence[str]
+type PerFile[T] = T | Mapping[str, T] | None
+type Names = str | Sequence[str]
 
 
 def read(

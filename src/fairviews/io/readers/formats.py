@@ -89,7 +89,7 @@ def naming_errors(path: Path) -> Iterator[None]:
     """Each library has its own errors for a damaged file: they become one that names the file."""
     try:
         yield
-    except (InputError, MissingExtraError, MemoryError):
+    except InputError, MissingExtraError, MemoryError:
         raise
     except Exception as error:
         kind = "folder" if path.is_dir() else f"{path.suffix.lower() or 'text'} file"

@@ -192,7 +192,12 @@ def _first_row(
         # Of several rows of words, the header is the fullest that is no comment or phrase.
         top = min(
             above,
-            key=lambda row: (rows[row][0][:1] == "#", -min(counts[row], width), phrase[row], row),
+            key=lambda row: (
+                rows[row][0][:1] == "#",
+                -counts[row].clip(max=width),
+                phrase[row],
+                row,
+            ),
         )
         if not phrase[top] or width == 1:
             return top, True
@@ -201,7 +206,7 @@ def _first_row(
         has_row_names = bool(words[first + 1 :, 0].all() and words[:, 0].any())
         header = has_row_names and not rows[first][0] and int(counts[first]) == width - 1
         others = values[first + 1 :][fits[first + 1 :]][:, numeric]
-        n_words = words[first, numeric].sum()
+        n_words = int(words[first, numeric].sum())
         header = header or _numbers_are_names(
             rows[first][0], values[first, numeric], n_words, others
         )

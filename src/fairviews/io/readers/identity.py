@@ -63,7 +63,7 @@ class _Key:
     is_serial: bool = False  # whole numbers, too many and too distinct to be amounts or ranks
 
     @staticmethod
-    def of(source: Source, name: str) -> "_Key | None":
+    def of(source: Source, name: str) -> _Key | None:
         values = source.text(name, _HEAD)
         seen = values[:SEEN].drop_null()
         numbers, words = parse_numbers(seen, source.decimal)
@@ -78,7 +78,7 @@ class _Key:
         is_serial &= all(overlap(values, source.text(other, _HEAD)) < 0.9 for other in beside)
         return _Key(name, values, True, beside, is_serial)
 
-    def meets(self, other: "_Key") -> bool:
+    def meets(self, other: _Key) -> bool:
         """Whether two tables' columns are evidently the same key."""
         n_rows, share = min(len(self.values), len(other.values)), overlap(self.values, other.values)
         if not (self.whole_numbers and other.whole_numbers):

@@ -216,7 +216,7 @@ def _turn(source: Source, roles: Roles) -> Source:
     filled = np.flatnonzero(np.any([np.asarray(column.is_valid()) for column in columns], axis=0))
     if not len(filled):
         raise InputError(f"{source.origin}: there are no rows.")
-    if is_total(columns[0], filled[-1]):
+    if is_total(columns[0], int(filled[-1])):
         source, filled = source.noted("a last row of totals left out"), filled[:-1]
     labels = [columns[i].take(filled) for i in others if names[i] not in ignored]
     features = _name_features(labels, filled, roles.features)

@@ -45,7 +45,7 @@ class ParquetTable:
     n_bytes: int  # unpacked
 
     @staticmethod
-    def open(path: Path, ignore: Sequence[str] = ()) -> "ParquetTable":
+    def open(path: Path, ignore: Sequence[str] = ()) -> ParquetTable:
         """From the files' footers."""
         partitioning = "hive" if path.is_dir() else None
         if path.is_dir() and not any(map(_is_parquet, path.rglob("*"))):
@@ -212,7 +212,7 @@ def _unify(fields: list[pa.Field]) -> pa.Schema:
         schemas = [pa.schema({name: kind}) for kind in own]
         try:
             unified[name] = pa.unify_schemas(schemas, promote_options="permissive").types[0]
-        except (pa.ArrowTypeError, pa.ArrowInvalid):
+        except pa.ArrowTypeError, pa.ArrowInvalid:
             unified[name] = TEXT
     return pa.schema(unified)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from fairviews._utils.errors import InputError
 from fairviews.data.notes import listing
@@ -16,7 +16,7 @@ from fairviews.io.readers.memory import recall
 from fairviews.io.readers.sources import Roles
 from fairviews.io.readers.text import PACKINGS
 
-Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+type Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _AIMED = re.compile(r"([^:=^$*?()]+\.(?:[A-Za-z][a-z0-9]{1,7}|[A-Z]{3,4})):.+")
 
@@ -39,7 +39,7 @@ class Request:
     roles: Roles
 
     @staticmethod
-    def of(paths: Sequence[Paths], options: Mapping[str, Any]) -> "Request":
+    def of(paths: Sequence[Paths], options: Mapping[str, Any]) -> Request:
         """From the arguments of `read`."""
         viewed = [path for group in paths for path in as_paths(group)]
         if not viewed:

@@ -68,7 +68,7 @@ def _read_folder(path: Path) -> Counts:
     limits.check_shape(file.name, (n_cells, n_features), n_counts)
     limits.check_bytes(file, 4 * n_counts)
     with open_bytes(file) as stream:
-        matrix = sparse.csr_array(scipy.io.mmread(stream).T)
+        matrix = sparse.csr_array(scipy.io.mmread(stream, spmatrix=False).T)
     kinds = features[2].tolist() if features.shape[1] > 2 else []
     return matrix, cells[0].tolist(), features.iloc[:, :2].iloc[:, -1].tolist(), kinds
 

@@ -78,7 +78,7 @@ def choose_coding(column: pd.Series, location: Location, fewest: int) -> ColumnC
             )
     is_stray = n_numbers > n_words and (n_words <= 2 or n_words < 0.03 * n_numbers)
     is_stray |= n_numbers > n_words and np.count_nonzero(np.modf(numbers[~words])[0]) > 5
-    is_measured = len(np.unique(numbers[~words])) > max(_FEW_NUMBERS, 2 * words.sum())
+    is_measured = len(np.unique(numbers[~words])) > max(_FEW_NUMBERS, 2 * int(words.sum()))
     # Encoding as numbers refuses the stray word, by its row.
     return NUMBER if is_stray or (is_measured and words.sum() <= 20) else _categories(cells, fewest)
 
