@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import fairviews
+import fairviews.large
 from fairviews.cli import main
 
 ROOT = Path(__file__).parents[1]
