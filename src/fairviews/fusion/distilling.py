@@ -11,10 +11,11 @@ from fairviews.numerics.aggregates import neighbourhood_means
 from fairviews.numerics.information import one_hot
 from fairviews.numerics.neighbours import squared_norms
 from fairviews.numerics.smoother import Smoother, fit_smoother
+from fairviews.numerics.spectra import leading_components
 
 _LANDMARKS = 64, 800  # and four more for each cluster
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
-_ROUNDS = 1
+_ROUNDS = 3
 _DISTANCE_NATS = 2.5  # at the typical squared distance from a centre
 _WIDTH = 8, 32
 
@@ -37,7 +38,7 @@ def distil(
     labels, present = memberships.argmax(axis=1), fused.present
     evidence = classifiers.evidence(memberships)
     weights, intercepts = classifiers.calibrate(evidence, labels)
-    positions = _leading_components(
+    positions = leading_components(
         fused.whitened if settle else fused.plain, np.clip(k + 6, *_WIDTH)
     )
 
@@ -70,10 +71,7 @@ def _fit_classifiers(fused: Representation, labels: Ints, n_landmarks: int) -> V
     def fit(rows: Floats, own: Ints) -> Smoother:
         return fit_smoother(rows, neighbourhood_means(rows, n_landmarks, own))
 
-    smoothers = each(fit, fused.whitened_views, (labels[has] for has in fused.present.T))
-    return ViewClassifiers(smoothers, fused.present, fused.classifiers.fixed_ratios)
-
-
-def _leading_components(points: Floats, width: int) -> Floats:
-    points = points - points.mean(axis=0)
-    return points @ np.linalg.eigh(points.T @ points)[1][:, ::-1][:, :width]
+    smoothers = each(fit, fused.whitened_views.matrices, (labels[has] for has in fused.present.T))
+    return ViewClassifiers(
+        smoothers, fused.present, fused.weights if fused.are_weights_given else None
+    )

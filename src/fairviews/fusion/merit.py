@@ -1,22 +1,25 @@
 """Judge partitions without true labels, and find the one that the good ones agree on.
 
-A vote is a product of these factors, each to some power:
+A merit is the log of a vote, and a sum over these measures:
 
+likelihood
+    The mean log-density of the rows together with their labels, under a Gaussian mixture of the
+    views, or of the leading components of all views together. A slice of one lump loses by it.
 clarity
-    The share of the labels' entropy that a neighbour's label explains, over the views.
-agreement
-    Cohen's kappa between the labels of a row's neighbours in two views.
+    The share of the labels' entropy that a neighbour's label explains, as a geometric mean over
+    the views. A cut that one view alone can see earns little.
+scatter
+    The share of the variance that is left within the clusters.
 evenness
     The smallest cluster's size, over the mean size.
 margin
     How much farther the next cluster's rows are than a row's own, in mean squared distance.
-modularity
-    The share of the fused graph's edges that lie within clusters, less that by chance.
-cut
-    The share of the labels' entropy that a neighbour in the fused graph leaves unexplained.
+gap
+    The least distance between two clusters' means, over the root of their summed variances along
+    the line that joins them.
 """
 
-from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,47 +29,70 @@ from fairviews.data.arrays import Floats, Ints
 from fairviews.fusion.representation import Representation
 from fairviews.numerics.aggregates import group_means
 from fairviews.numerics.agreement import table_ari
-from fairviews.numerics.information import cross_table, flows, one_hot, unexplained
-from fairviews.numerics.neighbours import squared_distances
+from fairviews.numerics.information import cross_table, flows, unexplained
+from fairviews.numerics.neighbours import squared_distances, squared_norms
 
-_SMALL = 0.005  # added to each factor, so that none is ever 0
+_SMALL = 0.005  # added before each log, so that no measure alone rules a partition out
+APART = 3.0  # the gap from which clusters are plainly distinct; slices of a lump have under 2.5
+
+
+class Measures(NamedTuple):
+    """What the choice of k needs to know of a partition."""
+
+    k: int
+    clarity: float
+    scatter: float
+    evenness: float
+    margin: float
+    gap: float
 
 
 def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
-    """The logs of the votes of partitions into k clusters, of which the first is plain k-means.
+    """The merits of partitions into k clusters, of which the first is the simplest.
 
-    With c the best clarity of any, a vote is
+    With c the best clarity of any, a merit is
 
-        clarity¹³ · agreement¹⁴ · evenness^4.5 · margin^(18 c⁸) · modularity^(7 (1 − c)) / cut².
+        10 (c² likelihood of the views + (1 − c²) joint likelihood) + 47 log whitened scatter
+        + 18 log k · log clarity + 6.4 log evenness / log k.
 
-    So among clear partitions, the one whose clusters lie farthest apart wins. Where a few clusters
-    overlap, neighbours say little about them, and k-means gets exp(20 (1 − c) / k) times its vote.
+    Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
+    back. Few rows say little about neighbours and covariances, so the simplest gets 950 / rows more.
     """
 
     def measure(labels: Ints) -> tuple[float, ...]:
-        joint, sizes = flows(fused.graph, labels), np.bincount(labels)
-        # On this scale, `_SMALL` hides an agreement that is only chance.
-        views = _clarity(fused, labels), _agreement(fused, labels) / 10
-        shape = sizes.min() / sizes.mean(), _margin(fused.plain, labels)
-        return *views, *shape, _beyond_chance(joint)[0], unexplained(joint)
+        likelihoods = fused.mixture.likelihood(labels), fused.joint.likelihood(labels)
+        shares = _log([_scatter(fused.whitened, labels), _evenness(labels)])
+        return *likelihoods, *shares, fused.weights @ _log(_clarities(fused, labels))
 
-    factors = np.array(each(measure, partitions))
-    best = factors[:, 0].max()
-    merits = _log(factors) @ np.array([13, 14, 4.5, 18 * best**8, 7 * (1 - best), -2])
-    merits[0] += 20 * (1 - best) / (partitions[0].max() + 1)
+    views, joint, scatter, evenness, clarity = np.transpose(each(measure, partitions))
+    trust, log_k = np.exp(2 * clarity.max()), np.log(max(partitions[0].max() + 1, 2))
+    merits = 10 * (trust * views + (1 - trust) * joint) + 47 * scatter
+    merits += 18 * log_k * clarity + 6.4 * evenness / log_k
+    merits[0] += 950 / len(fused.plain)
     return merits
 
 
-def merit_across_k(fused: Representation, labels: Ints) -> float:
-    """The log of a partition's vote among others with any number of clusters.
+def measure_across_k(fused: Representation, labels: Ints) -> Measures:
+    points, clarity = fused.plain, float(fused.weights @ _clarities(fused, labels))
+    shape = _scatter(points, labels), _evenness(labels), *_margin_and_gap(points, labels)
+    return Measures(int(labels.max()) + 1, clarity, *shape)
 
-    The vote is modularity²⁴ · whitened margin⁶ · plain margin^2.5 / (1 − clarity)⁷ / exp(k / 6).
-    Only the modularity can rise with a needless cut.
+
+def merits_across_k(measures: list[Measures], n_rows: int) -> Floats:
+    """The merits of partitions into any number of clusters k.
+
+    With c the best clarity of any, a merit is
+
+        (1 − c) (17.4 log margin − 52 log scatter) − 14.5 log(1.02 − clarity) − 59 c² / k
+        + doubt · (11.8 log evenness − 15 k / √rows).
+
+    The doubt is 1 / (1 + (gap / 3)¹²). So clusters that all lie apart may be many, and of any size.
     """
-    modularity = _beyond_chance(flows(fused.graph, labels))[0]
-    margins = _margin(fused.whitened, labels), _margin(fused.plain, labels)
-    factors = modularity, *margins, 1 - _clarity(fused, labels)
-    return float(_log(factors) @ [24, 6, 2.5, -7] - labels.max() / 6)
+    k, clarity, scatter, evenness, margin, gap = np.transpose(measures)
+    best, doubt = clarity.max(), 1 / (1 + (gap / APART) ** 12)
+    merits = (1 - best) * (17.4 * _log(margin) - 52 * _log(scatter))
+    merits -= 14.5 * np.log(1.02 - clarity) + 59 * best**2 / k
+    return merits + doubt * (11.8 * _log(evenness) - 15 * k / n_rows**0.5)
 
 
 def expected_agreement(partitions: list[Ints], votes: Floats) -> Floats:
@@ -78,43 +104,44 @@ def expected_agreement(partitions: list[Ints], votes: Floats) -> Floats:
 
 def separation(fused: Representation, labels: Ints) -> float:
     """The least share of its edges that any cluster keeps to itself."""
-    joint = flows(fused.graphs[0], labels)
+    joint = flows(fused.graph, labels)
     return float((joint.diagonal() / np.maximum(joint.sum(axis=0), 1e-9)).min())
 
 
-def _margin(points: Floats, labels: Ints) -> float:
-    if not labels.any():
-        return 0.0
-    distances, own = squared_distances(points, group_means(points, labels)), np.arange(len(labels))
-    distances += group_means(distances[own, labels, None], labels).T
-    near = distances[own, labels]
-    distances[own, labels] = np.inf
-    return float((distances.min(axis=1) - near).mean())
-
-
-def _clarity(fused: Representation, labels: Ints) -> float:
+def _clarities(fused: Representation, labels: Ints) -> Floats:
     pairs = zip(fused.walks, fused.present.T, strict=True)
-    return float(1 - fused.weights @ [unexplained(flows(walk, labels[has])) for walk, has in pairs])
+    return 1 - np.array([unexplained(flows(walk, labels[has])) for walk, has in pairs])
 
 
-def _agreement(fused: Representation, labels: Ints) -> float:
-    """A cut that only one view can see earns none."""
-    members, present = one_hot(labels, labels.max() + 1), fused.present
-    votes = [walk @ members[has] for walk, has in zip(fused.walks, present.T, strict=True)]
-    agreement = total = 0.0
-    for a, b in combinations(range(len(votes)), 2):
-        joint = votes[a][present[present[:, a], b]].T @ votes[b][present[present[:, b], a]]
-        if weight := fused.weights[a] * fused.weights[b] * joint.sum():
-            excess, chance = _beyond_chance(joint)
-            agreement, total = agreement + weight * excess / (1 - chance + _SMALL), total + weight
-    return agreement / total if total else 0.0
+def _scatter(points: Floats, labels: Ints) -> float:
+    sizes, means = np.bincount(labels), group_means(points, labels)
+    squares, middle = np.vdot(points, points), sizes @ means / len(points)
+    total = squares - len(points) * middle @ middle
+    return float((squares - sizes @ squared_norms(means)) / (total + 1e-12))
 
 
-def _beyond_chance(joint: Floats) -> tuple[float, float]:
-    """The share of a table that lies on its diagonal less that by chance, and that by chance."""
-    chance = float(joint.sum(axis=0) @ joint.sum(axis=1) / joint.sum() ** 2)
-    return float(joint.trace() / joint.sum()) - chance, chance
+def _evenness(labels: Ints) -> float:
+    sizes = np.bincount(labels)
+    return float(sizes.min() / sizes.mean())
 
 
-def _log(factors: ArrayLike) -> Floats:
-    return np.log(np.maximum(factors, 0) + _SMALL)
+def _margin_and_gap(points: Floats, labels: Ints) -> tuple[float, float]:
+    if not labels.any():
+        return 0.0, 0.0
+    means, own = group_means(points, labels), (np.arange(len(labels)), labels)
+    distances, between = squared_distances(points, means), squared_distances(means, means)
+    spreads = group_means(distances[own][:, None], labels)
+    farther = distances - distances[own][:, None]
+    # Along the line from a's mean to b's, a row of a lies at (between − farther) / (2 √between).
+    along = group_means(np.square(between[labels] - farther), labels) / 4
+    errors = spreads / np.bincount(labels)[:, None]  # the means' own noise is no distance
+    floor = 1e-3 * between * points.var(axis=0).mean() + 1e-12
+    gaps = (between - errors - errors.T).clip(0) / np.sqrt(along + along.T + floor)
+    np.fill_diagonal(gaps, np.inf)
+    farther += spreads.T - spreads[labels]
+    farther[own] = np.inf
+    return float(farther.min(axis=1).mean()), float(gaps.min())
+
+
+def _log(shares: ArrayLike) -> Floats:
+    return np.log(np.maximum(shares, 0) + _SMALL)

@@ -73,7 +73,7 @@ def is_clustered(
 ) -> bool:
     """Whether the points split more cleanly than Gaussian points with the same covariance.
 
-    k-means cuts both into k, and into a few. `labels` are one more cut of the points to try.
+    k-means cuts both into a few clusters. `labels` are one more cut of the points to try.
     """
     points = points[:_TEST_ROWS]
     noise, gaussian = rng.standard_normal((2, *points.shape), np.float32)
@@ -84,7 +84,8 @@ def is_clustered(
     # Rounded values lie on a grid, whose gaps are not clusters.
     points = points + _JITTER * points.std(axis=0) * noise
     graph, null = (neighbour_graph(x, n_clusters) for x in (points, gaussian))
-    for k in dict.fromkeys((max(n_clusters, 2), 2, 4, 8)):
+    # Cut into many, evenly spread points would seem cleaner than Gaussian ones.
+    for k in dict.fromkeys((int(np.clip(n_clusters, 2, 8)), 2, 4, 8)):
         cuts = [kmeans(points, k, rng)]
         if labels is not None and k == n_clusters:
             cuts.append(labels[:_TEST_ROWS])

@@ -8,16 +8,17 @@ from scipy import sparse
 
 from fairviews._utils.threads import each
 from fairviews.data.arrays import Bools, Features, Floats
-from fairviews.fusion.classifiers import ViewClassifiers
+from fairviews.fusion.mixtures import WIDTH, Mixture, prepare_mixture
 from fairviews.fusion.relevance import view_weights
 from fairviews.fusion.shared import filled_views, find_donors, shared_space
-from fairviews.numerics.graphs import neighbour_graph
-from fairviews.numerics.smoother import fit_smoother
-from fairviews.numerics.whitening import Whitener, fit_whitener
+from fairviews.numerics.graphs import diffuse, neighbour_graph, random_walk, union
+from fairviews.numerics.kmeans import kmeans
+from fairviews.numerics.spectra import leading_components
+from fairviews.numerics.whitening import Whitener, fit_whitener, whiten_within
 
-_LANDMARKS = 500
 _EDGE = 0.95  # a quantile of the rows' lengths; rows twice as long are drawn in to it
-_SHARES = 0.15, 0.65  # the shared space's part of the variance, in the two fused graphs
+_SHARED = 0.3  # the shared space's part of the variance
+_OWN_EDGES = 0.5  # the weight of the views' own graphs, beside the fused one
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,23 @@ class Representation:
     brings out the weaker directions that tell many similar clusters apart.
     """
 
-    views: Features  # the plain ones
-    whitened_views: tuple[Floats, ...]
+    plain_views: Features
+    whitened_views: Features
     whiteners: list[Whitener]
     weights: Floats  # of the views; they sum to 1
-    walks: list[sparse.csr_array]  # each whitened view's graph, with rows that sum to 1
-    classifiers: ViewClassifiers
+    are_weights_given: bool
+    walks: list[sparse.csr_array]  # on each whitened view's graph
     plain: Floats  # the plain views side by side, with the absent ones filled
     whitened: Floats  # the same of the whitened views, beside the space that they share
-    graphs: list[sparse.csr_array]  # of the fused views, with little and much of the shared space
-    graph: sparse.csr_array  # their sum
-    diffused: list[Floats]  # `plain` and `whitened` after two steps of a random walk on it
+    graph: sparse.csr_array  # of the whitened rows
+    wider_graph: sparse.csr_array  # the same, with each view's own edges
+    diffused: list[Floats]  # `plain` and `whitened`, diffused on `graph`
+    mixture: Mixture  # of the plain views
+    joint: Mixture  # of the leading components of `whitened`
 
     @property
     def present(self) -> Bools:
-        return self.views.present
+        return self.plain_views.present
 
 
 def fuse(
@@ -57,32 +60,38 @@ def fuse(
     whiteners = [fit_whitener(matrix, n_clusters) for matrix in features.matrices]
     views = Features(tuple(map(Whitener.apply, whiteners, features.matrices, strict=True)), present)
     plain_views = Features(tuple(map(_plain, features.matrices)), present)
-    graphs = each(connect, views.matrices)
-    walks = [_walk(graph) for graph in graphs]
+    walks = each(lambda rows: random_walk(connect(rows)), views.matrices)
     weights = view_weights(views, walks, unrelated, n_clusters, rng) if given is None else given
-    smoothers = each(lambda rows: fit_smoother(rows, rows[:_LANDMARKS]), views.matrices)
 
     plain, whitened = plain_views.matrices[0], views.matrices[0]
-    if len(smoothers) > 1:
-        shared = shared_space(smoothers, present, weights, n_clusters)
+    if len(walks) > 1:
+        shared = shared_space(views, weights, n_clusters)
         donors = find_donors(shared, present)
         plain, filled = (filled_views(x, donors, weights) for x in (plain_views, views))
-        blends = [np.hstack([shared * part**0.5, filled * (1 - part) ** 0.5]) for part in _SHARES]
-        whitened, graphs = blends[0], each(connect, blends)
-    graph = sum(graphs[1:], graphs[0])
-    step = _walk(graph)
+        whitened = np.hstack([shared * _SHARED**0.5, filled * (1 - _SHARED) ** 0.5])
+    # Rough clusters show which directions are only variation within a cluster.
+    # The seed is fixed, so that the representation depends on the data alone.
+    own = union(walks, present, weights)
+    graph = connect(
+        whiten_within(
+            whitened, kmeans(diffuse(own, whitened), n_clusters, np.random.default_rng(0))
+        )
+    )
+    leading = Features((leading_components(whitened, WIDTH),), np.ones((len(present), 1), bool))
     return Representation(
-        views=plain_views,
-        whitened_views=views.matrices,
+        plain_views=plain_views,
+        whitened_views=views,
         whiteners=whiteners,
         weights=weights,
+        are_weights_given=given is not None,
         walks=walks,
-        classifiers=ViewClassifiers(smoothers, present, given),
         plain=plain,
         whitened=whitened,
-        graphs=graphs,
         graph=graph,
-        diffused=each(lambda points: step @ (step @ points), (plain, whitened)),
+        wider_graph=graph + own * (_OWN_EDGES * graph.sum() / own.sum()),
+        diffused=each(partial(diffuse, graph), (plain, whitened)),
+        mixture=prepare_mixture(plain_views, weights),
+        joint=prepare_mixture(leading, np.ones(1)),
     )
 
 
@@ -92,7 +101,3 @@ def _plain(scores: Floats) -> Floats:
     edge = np.quantile(lengths, _EDGE)
     scores = scores * np.where(lengths > 2 * edge, edge / lengths, 1)
     return (scores / (np.sqrt(scores.var(axis=0).sum()) + 1e-12)).astype(np.float32)
-
-
-def _walk(graph: sparse.csr_array) -> sparse.csr_array:
-    return sparse.diags_array(1 / graph.sum(axis=1)) @ graph

@@ -8,23 +8,24 @@ from scipy import linalg
 from fairviews._utils.threads import each
 from fairviews.data.arrays import Bools, Features, Floats, Ints
 from fairviews.numerics.neighbours import nearest, unit_rows
-from fairviews.numerics.smoother import Smoother
+from fairviews.numerics.smoother import fit_smoother
 
 _RIDGE, _RIDGE_ROWS = 0.1, 90  # few rows need more of a ridge: any two views of them correlate
 _COMPONENTS, _COMPONENTS_IN_ALL = 200, 1000
+_LANDMARKS = 500
 _DONORS = 10
 
 
-def shared_space(
-    smoothers: list[Smoother], present: Bools, weights: Floats, n_clusters: int
-) -> Floats:
+def shared_space(features: Features, weights: Floats, n_clusters: int) -> Floats:
     """Each row's unit position in the 2k directions on which the views agree most.
 
     This is a regularised canonical correlation analysis of the views' kernel components: the
     leading eigenvectors of their cross-covariances, each over the rows that have both views.
     """
-    views, width = range(len(smoothers)), min(_COMPONENTS, _COMPONENTS_IN_ALL // len(smoothers) + 1)
-    components = Features(tuple(each(lambda own: own.components(width), smoothers)), present)
+    views, present = range(len(weights)), features.present
+    width = min(_COMPONENTS, _COMPONENTS_IN_ALL // len(views) + 1)
+    parts = each(lambda x: fit_smoother(x, x[:_LANDMARKS]).components(width), features.matrices)
+    components = Features(tuple(parts), present)
     whitened, ridge = [], _RIDGE + (_RIDGE_ROWS / len(present)) ** 2
     for view in views:
         variances = components.matrices[view].var(axis=0) + 1e-12

@@ -1,4 +1,4 @@
-"""The leading eigenvectors of a graph, as coordinates for its rows."""
+"""Leading eigenvectors, of a graph or a covariance, as coordinates for the rows."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from scipy.sparse.linalg import eigsh
 from fairviews.data.arrays import Floats
 from fairviews.numerics.neighbours import unit_rows
 
+_FADE = 0.6
 _MOST_VECTORS = 128  # the solver's time grows with the square of their number
 
 
@@ -19,14 +20,11 @@ class Spectrum:
     values: Floats
     vectors: Floats
 
-    def leading(self, count: int) -> Floats:
-        return unit_rows(self.vectors[:, :count])
-
-    def diffused(self, n_clusters: int, fade: float = 0.6) -> Floats:
-        """2k eigenvectors, weighed by value^t with t such that number k + 1 gets `fade`."""
+    def diffused(self, n_clusters: int) -> Floats:
+        """2k eigenvectors, weighed by value^t with t such that number k + 1 gets 0.6."""
         relative = (self.values / self.values[0]).clip(1e-6, 1)[: 2 * n_clusters + 1]
         next_one = min(float(relative[min(n_clusters, len(relative) - 1)]), 0.99999)
-        weights = relative ** float(np.log(fade) / np.log(next_one))
+        weights = relative ** float(np.log(_FADE) / np.log(next_one))
         return unit_rows(self.vectors[:, : len(weights)] * weights)
 
 
@@ -42,3 +40,9 @@ def spectrum(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> S
         values, vectors = eigsh(normalised, count, which="LA", tol=1e-3, v0=start)
     order = values.argsort()[::-1][:count]
     return Spectrum(values[order], np.ascontiguousarray(vectors[:, order]))
+
+
+def leading_components(points: Floats, width: int) -> Floats:
+    """The points' first principal components."""
+    points = points - points.mean(axis=0)
+    return points @ np.linalg.eigh(points.T @ points)[1][:, ::-1][:, :width]
