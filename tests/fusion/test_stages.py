@@ -12,11 +12,13 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import adjusted_rand_score
 
 from fairviews.data.arrays import Features
-from fairviews.fusion import merit, mixtures
+from fairviews.fusion import merit
 from fairviews.fusion.calibration import inverse_temperatures
 from fairviews.fusion.classifiers import ViewClassifiers
 from fairviews.fusion.merging import merge_by_centres
+from fairviews.fusion.mixtures import prepare_mixture
 from fairviews.fusion.representation import fuse
+from fairviews.numerics.kmeans import kmeans
 
 
 @pytest.fixture
@@ -44,15 +46,45 @@ def test_merges_are_scipys_linkages_at_the_two_ends(rng, power, method):
     assert adjusted_rand_score(exact, cuts[2]) == 1
 
 
-def test_the_mixtures_densities_are_gaussians_with_a_pooled_covariance(rng, monkeypatch):
-    monkeypatch.setattr(mixtures, "_FLOOR", 0)
-    truth = rng.integers(3, size=6000)
-    rows = blobs(truth, 3, rng, 1) @ rng.standard_normal((3, 3))
-    means = np.array([rows[truth == j].mean(axis=0) for j in range(3)])
-    pooled = np.cov((rows - means[truth]).T)
-    exact = np.column_stack([multivariate_normal(m, pooled).logpdf(rows) for m in means])
-    ours = mixtures.log_densities(rows, np.eye(3)[truth])
-    np.testing.assert_allclose(softmax(ours, axis=1), softmax(exact, axis=1), atol=0.02)
+def test_the_mixtures_densities_are_those_of_the_views_that_a_row_has(rng):
+    truth, present = rng.integers(3, size=300), rng.random((300, 2)) < [1, 0.7]
+    tables = [blobs(truth, width, rng, 1) @ rng.standard_normal((width, width)) for width in (4, 2)]
+    views = [(x - x.mean(axis=0))[has] for x, has in zip(tables, present.T, strict=True)]
+    exact = np.tile(np.log(np.bincount(truth) / 300), (300, 1))
+    for rows, has, weight in zip(views, present.T, (1, 0.5), strict=True):
+        parts = [rows[truth[has] == j] for j in range(3)]
+        pooled = sum(len(x) * np.cov(x.T, bias=True) for x in parts) / len(rows)
+        floor = 0.1 * rows.var(axis=0).mean() * np.eye(rows.shape[1])
+        for j, x in enumerate(parts):
+            own = len(x) / (2 * len(x) + 4 * 4)
+            covariance = own * np.cov(x.T, bias=True) + (1 - own) * pooled + floor
+            exact[has, j] += weight * multivariate_normal(x.mean(axis=0), covariance).logpdf(rows)
+    features = Features(tuple(x.astype("f4") for x in views), present)
+    ours = prepare_mixture(features, np.array([2, 1]) / 3).log_densities(np.eye(3)[truth].T)
+    np.testing.assert_allclose(softmax(ours.T, axis=1), softmax(exact, axis=1), atol=1e-3)
+
+
+def test_a_slice_of_a_gaussian_loses_likelihood_and_a_real_cut_gains_it(rng):
+    rows, side = rng.standard_normal((2000, 2), "f4") * np.float32([3, 1]), np.arange(2000) % 2
+
+    def gain(rows, labels):
+        mixture = prepare_mixture(Features((rows,), np.ones((2000, 1), bool)), np.ones(1))
+        return mixture.likelihood(labels)
+
+    assert gain(rows, (rows[:, 0] > 0).astype(int)) < 0
+    assert gain(rows + np.outer(side - 0.5, [0, 8]), side) > 0
+
+
+def test_the_mixture_mends_the_border_between_a_tight_and_a_wide_cluster(rng):
+    truth = (np.arange(1500) % 5 == 0).astype(int)
+    rows = (
+        rng.standard_normal((1500, 4), "f4") * np.float32([2, 0.3])[truth, None]
+        + 3 * truth[:, None]
+    )
+    start = kmeans(rows, 2, rng)
+    mixture = prepare_mixture(Features((rows,), np.ones((1500, 1), bool)), np.ones(1))
+    assert adjusted_rand_score(truth, start) < 0.8
+    assert adjusted_rand_score(truth, mixture.refine(start)) > 0.95
 
 
 def test_calibration_finds_the_most_likely_weights_and_intercepts(rng):
@@ -75,7 +107,17 @@ def test_the_margin_is_that_of_all_pairs_of_rows(rng):
     means = np.column_stack([squares[:, labels == j].mean(axis=1) for j in range(3)])
     others = np.where(np.eye(3, dtype=bool)[labels], np.inf, means).min(axis=1)
     exact = (others - means[np.arange(40), labels]).mean()
-    assert merit._margin(points, labels) == pytest.approx(exact)
+    assert merit._margin_and_gap(points, labels)[0] == pytest.approx(exact)
+
+
+def test_the_gap_is_that_of_the_rows_projected_between_two_means(rng):
+    labels = np.arange(3000) % 3
+    points, gaps = blobs(labels, 4, rng) * [1, 2, 3, 4], []
+    for a, b in combinations(range(3), 2):
+        line = points[labels == a].mean(axis=0) - points[labels == b].mean(axis=0)
+        one, two = (points[labels == j] @ line for j in (a, b))
+        gaps.append((one.mean() - two.mean()) / np.sqrt(one.var() + two.var()))
+    assert merit._margin_and_gap(points, labels)[1] == pytest.approx(min(gaps), rel=0.01)
 
 
 def test_the_true_partition_outvotes_slices_and_a_cut_of_one_view(rng):

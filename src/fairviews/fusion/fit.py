@@ -57,7 +57,9 @@ def fit_fusion(
         count = choose_count(fused, k_range, unrelated[used], bounded, rng)
         k, proposals = count.n_clusters, [count.labels]
     announce("Searching for clusters")
-    consensus = find_consensus(fused, propose(fused, k, rng) + proposals, bounded)
+    if count is None or not count.is_apart:
+        proposals = propose(fused, k, rng) + proposals
+    consensus = find_consensus(fused, proposals, bounded)
     if start is not None:
         consensus = consensus._replace(labels=start[rows])
     settle = constrain is None and start is None

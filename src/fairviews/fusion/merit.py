@@ -3,15 +3,17 @@
 A merit is the log of a vote, and a sum over these measures:
 
 likelihood
-    The mean log-density of the rows together with their labels, under a Gaussian mixture of the
-    views, or of the leading components of all views together. A slice of one lump loses by it.
+    What the rows' mean log-density gains by their labels, less what those cost, under a Gaussian
+    mixture of the views or of their joint leading components. A slice of one lump loses by it.
 clarity
-    The share of the labels' entropy that a neighbour's label explains, as a geometric mean over
-    the views. A cut that one view alone can see earns little.
+    The share of the labels' entropy that a neighbour's label explains, in each view's own graph.
+    A cut that one view alone can see earns little.
 scatter
     The share of the variance that is left within the clusters.
 evenness
     The smallest cluster's size, over the mean size.
+modularity
+    The share of the fused graph's edges that lie within clusters, less that by chance.
 margin
     How much farther the next cluster's rows are than a row's own, in mean squared distance.
 gap
@@ -33,18 +35,18 @@ from fairviews.numerics.information import cross_table, flows, unexplained
 from fairviews.numerics.neighbours import squared_distances, squared_norms
 
 _SMALL = 0.005  # added before each log, so that no measure alone rules a partition out
-APART = 3.0  # the gap from which clusters are plainly distinct; slices of a lump have under 2.5
 
 
 class Measures(NamedTuple):
     """What the choice of k needs to know of a partition."""
 
     k: int
+    likelihood: float
     clarity: float
-    scatter: float
-    evenness: float
+    modularity: float
     margin: float
     gap: float
+    separation: float  # the least share of its edges that any cluster keeps to itself
 
 
 def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
@@ -52,30 +54,38 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
 
     With c the best clarity of any, a merit is
 
-        10 (c² likelihood of the views + (1 − c²) joint likelihood) + 47 log whitened scatter
-        + 18 log k · log clarity + 6.4 log evenness / log k.
+        11 (c² likelihood of the views + (1 − c²) joint likelihood) + 62 whitened scatter
+        + 20 log k · log clarity + 12 (1 − c) log evenness / log k.
 
     Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
-    back. Few rows say little about neighbours and covariances, so the simplest gets 950 / rows more.
+    back. Few rows say little about neighbours and covariances, so the simplest gets 1100 / rows more.
     """
 
     def measure(labels: Ints) -> tuple[float, ...]:
         likelihoods = fused.mixture.likelihood(labels), fused.joint.likelihood(labels)
-        shares = _log([_scatter(fused.whitened, labels), _evenness(labels)])
+        shares = _scatter(fused.whitened, labels), _log(_evenness(labels))
         return *likelihoods, *shares, fused.weights @ _log(_clarities(fused, labels))
 
     views, joint, scatter, evenness, clarity = np.transpose(each(measure, partitions))
-    trust, log_k = np.exp(2 * clarity.max()), np.log(max(partitions[0].max() + 1, 2))
-    merits = 10 * (trust * views + (1 - trust) * joint) + 47 * scatter
-    merits += 18 * log_k * clarity + 6.4 * evenness / log_k
-    merits[0] += 950 / len(fused.plain)
+    best, log_k = np.exp(clarity.max()), np.log(max(partitions[0].max() + 1, 2))
+    merits = 11 * (best**2 * views + (1 - best**2) * joint) + 62 * scatter
+    merits += 20 * log_k * clarity + 12 * (1 - best) * evenness / log_k
+    merits[0] += 1100 / len(fused.plain)
     return merits
 
 
 def measure_across_k(fused: Representation, labels: Ints) -> Measures:
-    points, clarity = fused.plain, float(fused.weights @ _clarities(fused, labels))
-    shape = _scatter(points, labels), _evenness(labels), *_margin_and_gap(points, labels)
-    return Measures(int(labels.max()) + 1, clarity, *shape)
+    joint = flows(fused.graph, labels)
+    volumes, (margin, gap) = joint.sum(axis=0), _margin_and_gap(fused.plain, labels)
+    return Measures(
+        k=len(joint),
+        likelihood=fused.joint.likelihood(labels),
+        clarity=float(fused.weights @ _clarities(fused, labels)),
+        modularity=float(joint.trace() / joint.sum() - volumes @ volumes / joint.sum() ** 2),
+        margin=margin,
+        gap=gap,
+        separation=float((joint.diagonal() / np.maximum(volumes, 1e-9)).min()),
+    )
 
 
 def merits_across_k(measures: list[Measures], n_rows: int) -> Floats:
@@ -83,16 +93,17 @@ def merits_across_k(measures: list[Measures], n_rows: int) -> Floats:
 
     With c the best clarity of any, a merit is
 
-        (1 − c) (17.4 log margin − 52 log scatter) − 14.5 log(1.02 − clarity) − 59 c² / k
-        + doubt · (11.8 log evenness − 15 k / √rows).
+        28 log modularity + 11 joint likelihood / log k + 19 (1 − c) log margin
+        + (61 (1 − c) − 15 c²) log(1.02 − clarity) − 160 doubt · log k / √rows.
 
-    The doubt is 1 / (1 + (gap / 3)¹²). So clusters that all lie apart may be many, and of any size.
+    So clarity counts for a partition only where some are clear; elsewhere it marks a slice. The
+    doubt is 1 / (1 + (gap / 3)¹²): clusters that all lie apart may be many, however few the rows.
     """
-    k, clarity, scatter, evenness, margin, gap = np.transpose(measures)
-    best, doubt = clarity.max(), 1 / (1 + (gap / APART) ** 12)
-    merits = (1 - best) * (17.4 * _log(margin) - 52 * _log(scatter))
-    merits -= 14.5 * np.log(1.02 - clarity) + 59 * best**2 / k
-    return merits + doubt * (11.8 * _log(evenness) - 15 * k / n_rows**0.5)
+    k, likelihood, clarity, modularity, margin, gap, _ = np.transpose(measures)
+    best, log_k, doubt = clarity.max(), np.log(k.clip(2)), 1 / (1 + (gap / 3) ** 12)
+    merits = 28 * _log(modularity) + 11 * likelihood / log_k + 19 * (1 - best) * _log(margin)
+    merits += (61 * (1 - best) - 15 * best**2) * np.log(1.02 - clarity)
+    return merits - 160 * doubt * log_k / n_rows**0.5
 
 
 def expected_agreement(partitions: list[Ints], votes: Floats) -> Floats:
@@ -100,12 +111,6 @@ def expected_agreement(partitions: list[Ints], votes: Floats) -> Floats:
     voters = np.flatnonzero(votes > _SMALL * votes.max())
     indices = [[table_ari(cross_table(x, partitions[at])) for at in voters] for x in partitions]
     return np.array(indices) @ votes[voters]
-
-
-def separation(fused: Representation, labels: Ints) -> float:
-    """The least share of its edges that any cluster keeps to itself."""
-    joint = flows(fused.graph, labels)
-    return float((joint.diagonal() / np.maximum(joint.sum(axis=0), 1e-9)).min())
 
 
 def _clarities(fused: Representation, labels: Ints) -> Floats:

@@ -1,6 +1,7 @@
 """A Gaussian mixture over the views, in which absent views are marginalised."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,12 +42,16 @@ class Mixture:
         return labels
 
     def likelihood(self, labels: Ints) -> float:
-        """The mean log-density of the rows together with their labels.
+        """The mean log-density of the rows together with their labels, less that of one cluster.
 
         A cut through one Gaussian gains less density than its labels cost.
         """
         logits = self.log_densities(one_hot(labels, labels.max() + 1).T)
-        return float(logits[labels, np.arange(len(labels))].mean())
+        return float(logits[labels, np.arange(len(labels))].mean()) - self._as_one
+
+    @cached_property
+    def _as_one(self) -> float:
+        return float(self.log_densities(np.ones_like(self.statistics[:1])).mean())
 
     def log_densities(self, memberships: Floats) -> Floats:
         """log π_j + Σ_v w_v log N(x_v; m_jv, C_jv), less a constant. Shapes are (clusters, rows).

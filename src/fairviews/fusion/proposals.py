@@ -1,10 +1,11 @@
 """Partitions of four kinds. Each kind suits other data."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from fairviews._utils.threads import each
+from fairviews._utils.threads import each, stream
 from fairviews.data.arrays import Floats, Ints
 from fairviews.fusion.merging import merge_by_centres, pieces
 from fairviews.fusion.mixtures import prepare_mixture
@@ -13,7 +14,8 @@ from fairviews.numerics.kmeans import kmeans, lloyd
 from fairviews.numerics.spectra import spectrum
 from fairviews.numerics.whitening import effective_rank
 
-_STARTS, _ROWS_IN_ALL_STARTS = 8, 10_000  # few rows have many local optima, and cost little
+_STARTS = 8
+_FEW_ROWS = 100
 _SIZE_POWER = 0.3
 _QUICK_VECTORS = 24
 _ROUNDS = 3
@@ -26,10 +28,10 @@ def propose(fused: Representation, k: int, rng: np.random.Generator) -> list[Int
 
 
 def by_means(fused: Representation, k: int, rng: np.random.Generator) -> Ints:
-    """A mixture from k-means, for a weak signal in many columns. No neighbours play a part."""
-    points, observed = _by_directions(fused)
-    n_starts = max(_STARTS, _ROWS_IN_ALL_STARTS // max(len(points), 100))
-    return fused.mixture.refine(kmeans(points, k, rng, n_starts, observed))
+    """A mixture from k-means, for a weak signal in many columns."""
+    # Few rows have many local optima, and their runs cost little.
+    n_starts = max(_STARTS, _FEW_ROWS**2 // max(len(fused.plain), _FEW_ROWS))
+    return fused.mixture.refine(kmeans(_by_directions(fused), k, rng, n_starts))
 
 
 def by_graph(fused: Representation, k: int, rng: np.random.Generator) -> Ints:
@@ -50,28 +52,36 @@ def by_merges(fused: Representation, k: int, _: np.random.Generator) -> Ints:
     return fused.mixture.refine(merged)
 
 
-def propose_each_k(
-    fused: Representation, counts: range, rng: np.random.Generator
-) -> Iterator[list[Ints]]:
-    """A quick partition of each kind for each k in turn, cut from trees of merges."""
-    points, observed = _by_directions(fused)
-    spaces = [points if observed is None else points * observed, *fused.diffused]
-    small = each(lambda rows: pieces(rows, counts[-1]), spaces[::2])
-    starts, powers = (small[0], small[1], small[1]), (1, _SIZE_POWER, 1)
-    trees = each(lambda x, y, power: merge_by_centres(x, y, counts, power), spaces, starts, powers)
+def propose_each_k(fused: Representation, counts: range) -> Iterator[list[Ints]]:
+    """A quick partition of each kind for each k in turn.
+
+    Three are cut from trees of merges of the same pieces. The seed is fixed, so that k depends on
+    the data alone.
+    """
+    rng, points = np.random.default_rng(0), _by_directions(fused)
+    small = pieces(fused.diffused[1], counts[-1])
+    trees = each(
+        lambda x, p: merge_by_centres(x, small, counts, p), fused.diffused, (_SIZE_POWER, 1)
+    )
     modes = spectrum(fused.wider_graph, min(counts.stop, _QUICK_VECTORS), rng)
     for k, *cuts in zip(counts, *trees, strict=True):
-        pairs = list(zip(spaces, cuts, strict=True))
+        starts = list(zip(fused.diffused, cuts, strict=True))
         if k < len(modes.values):
             rows = modes.diffused(k)
-            pairs.append((rows, *merge_by_centres(rows, small[1], range(k, k + 1), 1)))
-        yield [lloyd(*pair, _ROUNDS) for pair in pairs]
+            starts.append((rows, merge_by_centres(rows, small, range(k, k + 1), 1)[0]))
+        steps = [partial(kmeans, points, k, rng, max(1, 2 * _STARTS // k))]
+        yield list(stream(steps + [partial(lloyd, *start, _ROUNDS) for start in starts]))
 
 
-def _by_directions(fused: Representation) -> tuple[Floats, Floats | None]:
-    """The plain rows, with each view weighed by its effective rank; and which cells are observed."""
+def _by_directions(fused: Representation) -> Floats:
+    """The plain rows, with each view weighed by its effective rank: all directions count alike.
+
+    A filled view only repeats what the views share. That steadies few rows, but among many it
+    drowns what each view alone knows, so there it fades to the view's mean.
+    """
     views = fused.plain_views.matrices
-    ranks = np.array([effective_rank(view.var(axis=0)) for view in views], np.float32)
-    owners = np.arange(len(views)).repeat([view.shape[1] for view in views])
-    observed = None if fused.present.all() else fused.present[:, owners].astype(np.float32)
-    return fused.plain * np.sqrt(ranks[owners]), observed
+    ranks = np.array([effective_rank(rows.var(axis=0)) for rows in views], np.float32)
+    scales = np.where(fused.present, 1, np.float32(min(1, _FEW_ROWS / len(fused.plain)))) * np.sqrt(
+        ranks
+    )
+    return fused.plain * scales.repeat([rows.shape[1] for rows in views], axis=1)
