@@ -24,31 +24,33 @@ from sklearn.neighbors import kneighbors_graph
 
 from fairviews import MultiViewClustering, metrics
 from fairviews.datasets import make_mask
-
-
-def nothing(*_):
-    return []
+from fairviews.fusion import proposals
 
 
 def ones(values, *_):
     return np.ones(len(values))
 
 
+def without(kind):
+    """Another proposal stands in for this one, so that the first is still the simplest."""
+    stand_in = proposals.by_graph if kind == "by_diffusion" else proposals.by_diffusion
+    return {f"fusion.proposals.{kind}": stand_in}
+
+
 ABLATIONS = {
     "Nothing": {},
-    "Spectral cuts": {
-        "fusion.proposals.by_graph": nothing,
-        "fusion.proposals.by_shared_graph": nothing,
-    },
-    "Merges": {"fusion.proposals.by_merges": nothing},
-    "Mixtures": {"fusion.proposals.fit_mixture": lambda views, weights, labels: labels},
-    "k-means in the other geometries": {"fusion.proposals.by_means": nothing},
-    "All but plain k-means": {"fusion.fit.propose": nothing},
+    "k-means on the plain rows": without("by_means"),
+    "The spectral cut": without("by_graph"),
+    "k-means on the diffused rows": without("by_diffusion"),
+    "The merges": without("by_merges"),
+    "The mixtures": {"fusion.mixtures._ROUNDS": 0},
     "The merit: equal votes": {"fusion.search.merits_for_k": lambda _, found: ones(found)},
-    "Self-training of the proposals": {"fusion.search._ROUNDS": 0},
-    "The shared space": {"fusion.representation._SHARES": (0.0,)},
-    "View weights": {"fusion.relevance.confirmed_shares": lambda _, walks: ones(walks)},
-    "Whitening": {"numerics.whitening._MOST_POWER": 0},
+    "The shared space": {"fusion.representation._SHARED": 0},
+    "The views' own edges": {"fusion.representation._OWN_EDGES": 0},
+    "Both whitenings": {
+        "numerics.whitening._MOST_POWER": 0,
+        "fusion.representation.whiten_within": lambda points, _: points,
+    },
 }
 
 

@@ -107,6 +107,22 @@ def test_k_is_chosen_and_its_evidence_kept(k):
     assert {2, k, k + 1} <= set(model.k_evidence_.index)
 
 
+@pytest.mark.parametrize("k", ["auto", 6])
+def test_plain_lumps_of_any_size_are_all_found(rng, k):
+    truth = np.arange(6).repeat([600, 250, 90, 30, 15, 15])
+    corners = 8 * np.column_stack([truth // 3, truth % 3])
+    model = fit([corners + rng.standard_normal((1000, 2))], k)
+    assert model.n_clusters_ == 6
+    assert metrics.acc(truth, model.labels_) > 0.99
+
+
+def test_one_ring_around_another_is_not_cut_across(rng):
+    truth, angles = np.arange(800) % 2, rng.uniform(0, 2 * np.pi, 800)
+    radii = 1 + 1.5 * truth + 0.1 * rng.standard_normal(800)
+    rings = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    assert metrics.acc(truth, fit([rings], 2).labels_) > 0.99
+
+
 def test_k_stays_in_its_range_and_a_limit_is_said():
     views = planted(600, 9)[0]
     capped, free = fit(views, (3, 5)), fit(views, (6, 15))

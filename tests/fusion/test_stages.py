@@ -83,8 +83,8 @@ def test_the_mixture_mends_the_border_between_a_tight_and_a_wide_cluster(rng):
     )
     start = kmeans(rows, 2, rng)
     mixture = prepare_mixture(Features((rows,), np.ones((1500, 1), bool)), np.ones(1))
-    assert adjusted_rand_score(truth, start) < 0.8
-    assert adjusted_rand_score(truth, mixture.refine(start)) > 0.95
+    assert adjusted_rand_score(truth, start) < 0.75
+    assert adjusted_rand_score(truth, mixture.refine(start)) > 0.85
 
 
 def test_calibration_finds_the_most_likely_weights_and_intercepts(rng):

@@ -16,12 +16,13 @@ from sklearn.metrics import mutual_info_score
 from fairviews import metrics
 from fairviews.data.arrays import Features
 from fairviews.numerics import smoother as ridge
-from fairviews.numerics.aggregates import neighbourhoods
-from fairviews.numerics.graphs import neighbour_graph
+from fairviews.numerics.aggregates import group_means, neighbourhoods
+from fairviews.numerics.graphs import neighbour_graph, union
 from fairviews.numerics.information import cross_table, unexplained
 from fairviews.numerics.kmeans import kmeans
 from fairviews.numerics.neighbours import nearest
 from fairviews.numerics.spectra import spectrum
+from fairviews.numerics.whitening import whiten_within
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 
@@ -65,6 +66,27 @@ def test_the_smoother_is_ridge_regression_and_leaves_each_row_out(rng, monkeypat
     np.testing.assert_allclose(smoother.regression(targets).apply(rows), solve(...), atol=5e-3)
     left_out = [solve(np.arange(50) != row)[row] for row in range(50)]
     np.testing.assert_allclose(smoother.leave_one_out(targets), left_out, atol=5e-3)
+
+
+def test_a_union_of_graphs_is_the_dense_sum_on_each_ones_rows(rng):
+    present, exact = rng.random((30, 2)) < 0.7, np.zeros((30, 30))
+    graphs = [neighbour_graph(rng.random((n, 2), "f4"), 2) for n in present.sum(axis=0)]
+    for graph, has, weight in zip(graphs, present.T, (0.3, 0.7), strict=True):
+        exact[np.ix_(has, has)] += 2 * weight * graph.toarray()
+    ours = union(graphs, present, np.array([0.3, 0.7]))
+    np.testing.assert_allclose(ours.toarray(), exact, atol=1e-6)
+
+
+def test_whitening_within_clusters_shrinks_the_direction_that_tells_nothing(rng):
+    labels = np.arange(500) % 2
+    points = rng.standard_normal((500, 2), "f4") * np.float32([10, 1])
+    points[:, 1] += 6 * labels - 3
+    between = (
+        group_means(x, labels).var(axis=0).sum() / x.var(axis=0).sum()
+        for x in (points, whiten_within(points, labels))
+    )
+    before, after = between
+    assert after > 2 * before
 
 
 def test_the_spectrum_is_the_dense_one(rng):

@@ -30,7 +30,7 @@ def calibrate(fitted: FittedFusion, features: Features, consensus: Consensus) ->
 def inverse_temperatures(costs: Floats, targets: Floats) -> Floats:
     """For each cluster, the factor on its rows' costs that makes their mean confidence its target.
 
-    It is at most 1. Self-training agrees with itself, so it would be sure of nearly every row.
+    It is at most 1. The classifiers are judged by their own labels, so they are too sure.
     """
     labels, factors = costs.argmin(axis=1), np.ones(len(targets), np.float32)
     for cluster in np.unique(labels):

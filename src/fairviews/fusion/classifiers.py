@@ -84,18 +84,11 @@ class ViewClassifiers:
         weights, intercepts = np.split(fitted, [len(terms)])
         return (weights @ directions).astype(np.float32), intercepts.astype(np.float32)
 
-    def self_train(self, labels: Ints, n_clusters: int, n_rounds: int) -> Floats:
-        """Soft memberships after relabelling each row, several times, from all the others.
-
-        It stops early rather than lose a cluster.
-        """
+    def relabel(self, labels: Ints, n_clusters: int) -> Floats:
+        """Each row's memberships as told by all the other rows, unless that loses a cluster."""
         memberships = one_hot(labels, n_clusters)
-        for done in range(n_rounds):
-            evidence = self.evidence(memberships)
-            if not done:
-                weights, intercepts = self.calibrate(evidence, labels)
-            logits = np.tensordot(weights, evidence, 1) + intercepts
-            if not np.bincount(logits.argmax(axis=1), minlength=n_clusters)[labels].all():
-                break
-            memberships = softmax(logits, axis=1)
-        return memberships
+        evidence = self.evidence(memberships)
+        weights, intercepts = self.calibrate(evidence, labels)
+        logits = np.tensordot(weights, evidence, 1) + intercepts
+        keeps_all = np.bincount(logits.argmax(axis=1), minlength=n_clusters)[labels].all()
+        return softmax(logits, axis=1) if keeps_all else memberships

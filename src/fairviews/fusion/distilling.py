@@ -15,7 +15,6 @@ from fairviews.numerics.spectra import leading_components
 
 _LANDMARKS = 64, 800  # and four more for each cluster
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
-_ROUNDS = 3
 _DISTANCE_NATS = 2.5  # at the typical squared distance from a centre
 _WIDTH = 8, 32
 
@@ -30,7 +29,7 @@ def distil(
     # The landmarks set the cost of labelling a row, so there are many only where that helps.
     for count in _LANDMARKS:
         classifiers = _fit_classifiers(fused, labels, count + 4 * k)
-        memberships = classifiers.self_train(labels, k, _ROUNDS)
+        memberships = classifiers.relabel(labels, k)
         if memberships[np.arange(len(labels)), labels].mean() >= _EASY:
             break
     if not settle:

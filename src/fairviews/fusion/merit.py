@@ -58,7 +58,7 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
         + 20 log k · log clarity + 12 (1 − c) log evenness / log k.
 
     Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
-    back. Few rows say little about neighbours and covariances, so the simplest gets 1100 / rows more.
+    back. Few rows say little about neighbours and covariances, so the simplest gains 1100 / rows.
     """
 
     def measure(labels: Ints) -> tuple[float, ...]:

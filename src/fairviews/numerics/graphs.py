@@ -38,7 +38,7 @@ def diffuse(graph: sparse.csr_array, points: Floats) -> Floats:
 
 
 def union(graphs: list[sparse.csr_array], present: Bools, weights: Floats) -> sparse.csr_array:
-    """The weighted sum, made symmetric, of graphs on the rows that each column of `present` marks."""
+    """The symmetric weighted sum of graphs, each on the rows that a column of `present` marks."""
     total = sparse.csr_array((len(present), len(present)), dtype=np.float32)
     for graph, has, weight in zip(graphs, present.T, weights.tolist(), strict=True):
         starts = graph.indptr[np.r_[0, has.cumsum()]]

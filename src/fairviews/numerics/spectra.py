@@ -9,7 +9,6 @@ from scipy.sparse.linalg import eigsh
 from fairviews.data.arrays import Floats
 from fairviews.numerics.neighbours import unit_rows
 
-_FADE = 0.6
 _MOST_VECTORS = 128  # the solver's time grows with the square of their number
 
 
@@ -20,11 +19,11 @@ class Spectrum:
     values: Floats
     vectors: Floats
 
-    def diffused(self, n_clusters: int) -> Floats:
-        """2k eigenvectors, weighed by value^t with t such that number k + 1 gets 0.6."""
+    def diffused(self, n_clusters: int, fade: float = 0.6) -> Floats:
+        """2k eigenvectors, weighed by value^t with t such that number k + 1 gets `fade`."""
         relative = (self.values / self.values[0]).clip(1e-6, 1)[: 2 * n_clusters + 1]
         next_one = min(float(relative[min(n_clusters, len(relative) - 1)]), 0.99999)
-        weights = relative ** float(np.log(_FADE) / np.log(next_one))
+        weights = relative ** float(np.log(fade) / np.log(next_one))
         return unit_rows(self.vectors[:, : len(weights)] * weights)
 
 

@@ -12,7 +12,6 @@ from fairviews.numerics.neighbours import squared_norms
 _MOST_POWER = 0.7
 _FLAT_TAIL = 1.2, 1.4  # ratios of spreads: no whitening below the first, all above the second
 _COMPONENTS_PER_CLUSTER, _FEWEST_COMPONENTS = 3, 24
-_RIDGE = 1.0
 _NARROW = 8  # in fewer components, a row's length is much of what it says
 
 
@@ -63,7 +62,7 @@ def whiten_within(points: Floats, labels: Ints) -> Floats:
     offsets = points - group_means(points, labels)[labels]
     variances, axes = np.linalg.eigh(offsets.T @ offsets)
     scores = points @ axes
-    weights = (variances.clip(0) + _RIDGE * variances.mean() + 1e-6) ** -0.5
+    weights = (variances.clip(0) + variances.mean() + 1e-6) ** -0.5
     weights /= np.linalg.norm(scores.std(axis=0) * weights) + 1e-12
     return Whitener(weights, _normalisation(len(weights))).apply(scores)
 
