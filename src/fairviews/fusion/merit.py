@@ -34,6 +34,7 @@ from fairviews.numerics.agreement import table_ari
 from fairviews.numerics.information import cross_table, flows, unexplained
 from fairviews.numerics.neighbours import squared_distances, squared_norms
 
+APART = 3.5  # the gap of plainly distinct clusters; slices of one lump have under 2.5
 _SMALL = 0.005  # added before each log, so that no measure alone rules a partition out
 
 
@@ -52,24 +53,30 @@ class Measures(NamedTuple):
 def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
     """The merits of partitions into k clusters, of which the first is the simplest.
 
-    With c the best clarity of any, a merit is
+    With c the second-best clarity, as a geometric mean over the views, a merit is
 
         11 (c² likelihood of the views + (1 − c²) joint likelihood) + 62 whitened scatter
-        + 20 log k · log clarity + 12 (1 − c) log evenness / log k.
+        + 20 log k · log clarity + 12 (1 − c) log evenness / log k + 8 c⁴ if the gap is over 3.5.
 
     Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
     back. Few rows say little about neighbours and covariances, so the simplest gains 1100 / rows.
     """
 
-    def measure(labels: Ints) -> tuple[float, ...]:
-        likelihoods = fused.mixture.likelihood(labels), fused.joint.likelihood(labels)
-        shares = _scatter(fused.whitened, labels), _log(_evenness(labels))
-        return *likelihoods, *shares, fused.weights @ _log(_clarities(fused, labels))
+    def measure(labels: Ints) -> list[float]:
+        return [
+            fused.mixture.likelihood(labels),
+            fused.joint.likelihood(labels),
+            _scatter(fused.whitened, labels),
+            float(fused.weights @ _log(_clarities(fused, labels))),
+            _evenness(labels),
+            _margin_and_gap(fused.plain, labels)[1],
+        ]
 
-    views, joint, scatter, evenness, clarity = np.transpose(each(measure, partitions))
-    best, log_k = np.exp(clarity.max()), np.log(max(partitions[0].max() + 1, 2))
-    merits = 11 * (best**2 * views + (1 - best**2) * joint) + 62 * scatter
-    merits += 20 * log_k * clarity + 12 * (1 - best) * evenness / log_k
+    views, joint, scatter, log_clarity, evenness, gap = np.transpose(each(measure, partitions))
+    # The best clarity can be that of a cut around a few near copies.
+    c, log_k = np.exp(np.sort(log_clarity)[-2:][0]), np.log(max(partitions[0].max() + 1, 2))
+    merits = 11 * (c**2 * views + (1 - c**2) * joint) + 62 * scatter + 20 * log_k * log_clarity
+    merits += 12 * (1 - c) * _log(evenness) / log_k + 8 * c**4 * (gap > APART)
     merits[0] += 1100 / len(fused.plain)
     return merits
 
