@@ -10,7 +10,6 @@ from scipy.special import softmax
 from fairviews._utils.threads import each
 from fairviews.data.arrays import FEWEST_ROWS, Bools, Floats, Ints
 from fairviews.fusion.merit import (
-    APART,
     Measures,
     expected_agreement,
     measure_across_k,
@@ -24,6 +23,7 @@ from fairviews.numerics.information import cross_table
 
 _PATIENCE = 1.5, 6  # the search ends at 1.5 times the best k so far, plus 6
 _CONTINUUM_COST = 2.0  # of merit for each cluster, where the rows have no clusters
+_APART = 3.5  # the gap of plainly distinct clusters
 _MUCH_THE_SAME = 0.9  # an adjusted Rand index
 _NEAR_TIE = 0.5  # of the chosen k's vote
 
@@ -70,14 +70,14 @@ def choose_count(
     heard = np.flatnonzero((fused.weights >= fused.weights.max() / 10) & ~unrelated)
     best = _vote(tried, merits)
     views = ((fused.whitened_views.matrices[v], best.labels[fused.present[:, v]]) for v in heard)
-    has_structure = any(best.gap > APART or is_clustered(x, best.k, rng, own) for x, own in views)
+    has_structure = any(best.gap > _APART or is_clustered(x, best.k, rng, own) for x, own in views)
     if not has_structure:
         best = _vote(tried, merits - _CONTINUUM_COST * tried.k) if len(heard) else tried.iloc[0]
     k, votes = int(best.k), tried.groupby("k").vote.sum().sort_values(ascending=False)
     rivals = votes.index[votes >= _NEAR_TIE * votes[k]].drop(k)[:3].tolist()
     runners_up = tuple(rivals) if len(heard) else ()
     evidence = tried.groupby("k")[["score", "separation"]].max()
-    at_limit, is_apart = k == high or k == low > 2, bool(best.gap > APART)
+    at_limit, is_apart = k == high or k == low > 2, bool(best.gap > _APART)
     return Count(k, best.labels, is_apart, evidence, runners_up, at_limit, has_structure)
 
 
@@ -90,7 +90,7 @@ def _vote(tried: pd.DataFrame, merits: Floats) -> pd.Series:
     tried["vote"] = softmax(merits)
     tried["score"] = expected_agreement(tried.labels.tolist(), tried.vote.to_numpy())
     best = tried.loc[tried.score.idxmax()]
-    for _, finer in tried[(tried.gap > APART) & (tried.k > best.k)][::-1].iterrows():
+    for _, finer in tried[(tried.gap > _APART) & (tried.k > best.k)][::-1].iterrows():
         table = cross_table(finer.labels, best.labels)
         if table.sum(axis=1).min() >= FEWEST_ROWS and table_ari(table) >= _MUCH_THE_SAME:
             return finer

@@ -7,15 +7,12 @@ from fairviews.numerics.aggregates import group_means, neighbourhoods
 from fairviews.numerics.kmeans import lloyd
 from fairviews.numerics.neighbours import squared_distances
 
-_SPARE_PIECES = 60
 _PIECE_ROUNDS = 10
 
 
-def pieces(points: Floats, k: int) -> Ints:
-    """More clusters than k, to be merged: k-means, from halving the rows again and again."""
-    return lloyd(
-        points, neighbourhoods(points, k + _SPARE_PIECES)[1], _PIECE_ROUNDS, keep_all=False
-    )
+def pieces(points: Floats, count: int) -> Ints:
+    """About `count` small clusters to merge: k-means, from halving the rows again and again."""
+    return lloyd(points, neighbourhoods(points, count)[1], _PIECE_ROUNDS, keep_all=False)
 
 
 def merge_by_centres(points: Floats, pieces: Ints, counts: range, size_power: float) -> list[Ints]:

@@ -18,7 +18,9 @@ margin
     How much farther the next cluster's rows are than a row's own, in mean squared distance.
 gap
     The least distance between two clusters' means, over the root of their summed variances along
-    the line that joins them.
+    the line that joins them. Slices of one lump have under 2.5.
+doubt
+    1 / (1 + (gap / 3)¹²), which is near 0 if all clusters lie apart.
 """
 
 from typing import NamedTuple
@@ -34,7 +36,6 @@ from fairviews.numerics.agreement import table_ari
 from fairviews.numerics.information import cross_table, flows, unexplained
 from fairviews.numerics.neighbours import squared_distances, squared_norms
 
-APART = 3.5  # the gap of plainly distinct clusters; slices of one lump have under 2.5
 _SMALL = 0.005  # added before each log, so that no measure alone rules a partition out
 
 
@@ -56,7 +57,7 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
     With c the second-best clarity, as a geometric mean over the views, a merit is
 
         11 (c² likelihood of the views + (1 − c²) joint likelihood) + 62 whitened scatter
-        + 20 log k · log clarity + 12 (1 − c) log evenness / log k + 8 c⁴ if the gap is over 3.5.
+        + 20 log k · log clarity + 12 (1 − c) log evenness / log k − 8 c⁴ doubt.
 
     Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
     back. Few rows say little about neighbours and covariances, so the simplest gains 1100 / rows.
@@ -76,7 +77,7 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
     # The best clarity can be that of a cut around a few near copies.
     c, log_k = np.exp(np.sort(log_clarity)[-2:][0]), np.log(max(partitions[0].max() + 1, 2))
     merits = 11 * (c**2 * views + (1 - c**2) * joint) + 62 * scatter + 20 * log_k * log_clarity
-    merits += 12 * (1 - c) * _log(evenness) / log_k + 8 * c**4 * (gap > APART)
+    merits += 12 * (1 - c) * _log(evenness) / log_k - 8 * c**4 * _doubt(gap)
     merits[0] += 1100 / len(fused.plain)
     return merits
 
@@ -103,14 +104,14 @@ def merits_across_k(measures: list[Measures], n_rows: int) -> Floats:
         28 log modularity + 11 joint likelihood / log k + 19 (1 − c) log margin
         + (61 (1 − c) − 15 c²) log(1.02 − clarity) − 160 doubt · log k / √rows.
 
-    So clarity counts for a partition only where some are clear; elsewhere it marks a slice. The
-    doubt is 1 / (1 + (gap / 3)¹²): clusters that all lie apart may be many, however few the rows.
+    So clarity counts for a partition only where some are clear; elsewhere it marks a slice.
+    Clusters that all lie apart may be many, however few the rows.
     """
     k, likelihood, clarity, modularity, margin, gap, _ = np.transpose(measures)
-    best, log_k, doubt = clarity.max(), np.log(k.clip(2)), 1 / (1 + (gap / 3) ** 12)
+    best, log_k = clarity.max(), np.log(k.clip(2))
     merits = 28 * _log(modularity) + 11 * likelihood / log_k + 19 * (1 - best) * _log(margin)
     merits += (61 * (1 - best) - 15 * best**2) * np.log(1.02 - clarity)
-    return merits - 160 * doubt * log_k / n_rows**0.5
+    return merits - 160 * _doubt(gap) * log_k / n_rows**0.5
 
 
 def expected_agreement(partitions: list[Ints], votes: Floats) -> Floats:
@@ -153,6 +154,10 @@ def _margin_and_gap(points: Floats, labels: Ints) -> tuple[float, float]:
     farther += spreads.T - spreads[labels]
     farther[own] = np.inf
     return float(farther.min(axis=1).mean()), float(gaps.min())
+
+
+def _doubt(gap: Floats) -> Floats:
+    return 1 / (1 + (gap / 3) ** 12)
 
 
 def _log(shares: ArrayLike) -> Floats:

@@ -16,6 +16,7 @@ from fairviews.numerics.whitening import effective_rank
 
 _STARTS = 8
 _FEW_ROWS = 100
+_SPARE_PIECES = 10, 60
 _SIZE_POWER = 0.3
 _QUICK_VECTORS = 24
 _ROUNDS = 3
@@ -46,10 +47,14 @@ def by_diffusion(fused: Representation, k: int, rng: np.random.Generator) -> Int
 
 
 def by_merges(fused: Representation, k: int, _: np.random.Generator) -> Ints:
-    """A mixture from small clusters that are merged, for populations of unequal size."""
-    plain = fused.diffused[0]
-    (merged,) = merge_by_centres(plain, pieces(plain, k), range(k, k + 1), _SIZE_POWER)
-    return fused.mixture.refine(merged)
+    """A mixture from small clusters that are merged, for populations of unequal size.
+
+    Few pieces miss tiny clusters, and many leave clusters of stray rows, so both are tried.
+    """
+    plain, counts = fused.diffused[0], range(k, k + 1)
+    small = (pieces(plain, k + spare) for spare in _SPARE_PIECES)
+    starts = (merge_by_centres(plain, own, counts, _SIZE_POWER)[0] for own in small)
+    return fused.mixture.refine(max(starts, key=fused.mixture.likelihood))
 
 
 def propose_each_k(fused: Representation, counts: range) -> Iterator[list[Ints]]:
@@ -59,7 +64,7 @@ def propose_each_k(fused: Representation, counts: range) -> Iterator[list[Ints]]
     the data alone.
     """
     rng, points = np.random.default_rng(0), _by_directions(fused)
-    small = pieces(fused.diffused[1], counts[-1])
+    small = pieces(fused.diffused[1], counts[-1] + _SPARE_PIECES[-1])
     trees = each(
         lambda x, p: merge_by_centres(x, small, counts, p), fused.diffused, (_SIZE_POWER, 1)
     )

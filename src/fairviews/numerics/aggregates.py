@@ -9,9 +9,13 @@ from fairviews.numerics.neighbours import squared_norms
 
 def group_means(points: Floats, groups: Ints) -> Floats:
     """The mean of each group's points; zeros for a group that has none."""
-    sizes, rows = np.bincount(groups), np.arange(len(groups) + 1)
-    shares = (1 / sizes[groups]).astype(points.dtype)
-    return sparse.csc_array((shares, groups, rows), (len(sizes), len(groups))) @ points
+    return group_sums(points, groups, 1 / np.bincount(groups)[groups])
+
+
+def group_sums(points: Floats, groups: Ints, weights: Floats | float = 1.0) -> Floats:
+    """The weighted sum of each group's points."""
+    entries = np.full(len(groups), weights, points.dtype), groups, np.arange(len(groups) + 1)
+    return sparse.csc_array(entries, (groups.max() + 1, len(groups))) @ points
 
 
 def neighbourhood_means(points: Floats, count: int, labels: Ints | None = None) -> Floats:

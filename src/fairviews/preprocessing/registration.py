@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 
 from fairviews.data.arrays import FEWEST_ROWS, Bools, Floats, Ints
 from fairviews.data.records import record
+from fairviews.numerics.aggregates import group_means, group_sums
 from fairviews.numerics.neighbours import squared_distances, squared_norms
 
 MOST_ROWS = 2_000  # of a batch; more do not make its shifts any better
@@ -45,7 +45,7 @@ class Centroids:
             return self.means
         labels = fcluster(linkage(self.means, "average"), np.sqrt(reach), "distance") - 1
         sizes = np.bincount(labels, self.sizes)
-        means = _sums(labels, self.means * self.sizes[:, None]) / sizes[:, None]
+        means = group_sums(self.means, labels, self.sizes) / sizes[:, None]
         return means[np.argsort(-sizes, kind="stable")[:_MOST_TYPES]]
 
 
@@ -109,7 +109,7 @@ def _summarise(rows: Floats) -> _Batch:
     while True:  # a model may hold only means of several rows, so small sets join their neighbours
         labels = np.unique(labels, return_inverse=True)[1]
         sizes = np.bincount(labels)
-        means = (_sums(labels, rows) / sizes[:, None]).astype(np.float32)
+        means = group_means(rows, labels).astype(np.float32)
         if sizes.min() >= FEWEST_ROWS:
             break
         moved = labels == sizes.argmin()
@@ -163,7 +163,7 @@ def _refine(
         is_shared = _find_shared(own.means - shifts, reference, translation)
         distances = squared_distances(batch.rows - shifts[batch.labels], reference.means)
         nearest = distances.argmin(axis=1)
-        sums = _sums(batch.labels, batch.rows - reference.means[nearest]) * is_shared[:, None]
+        sums = group_sums(batch.rows - reference.means[nearest], batch.labels) * is_shared[:, None]
         sizes = own.sizes * is_shared
         translation = sums.sum(axis=0) / sizes.sum()
         shifts = np.tile(translation, (len(own.means), 1))
@@ -202,14 +202,8 @@ def _extend(
     moved = (batch.rows - shifts[batch.labels])[joining]
     labels = np.r_[: len(reference.means), nearest[joining]]
     sizes = np.bincount(labels, np.r_[reference.sizes, np.ones(len(moved))])
-    sums = _sums(labels, np.vstack([reference.means * reference.sizes[:, None], moved]))
+    sums = group_sums(np.vstack([reference.means * reference.sizes[:, None], moved]), labels)
     means = np.vstack([sums / sizes[:, None], (batch.centroids.means - shifts)[~is_shared]])
     sizes = np.r_[sizes, batch.centroids.sizes[~is_shared]]
     kept = np.argsort(-sizes, kind="stable")[:_MOST_KNOWN]
     return replace(reference, means=means[kept].astype("f4"), sizes=sizes[kept].astype("f4"))
-
-
-def _sums(labels: Ints, rows: Floats) -> Floats:
-    """The sum of the rows of each label."""
-    members = np.ones(len(labels), rows.dtype), labels, np.arange(len(labels) + 1)
-    return sparse.csc_array(members) @ rows

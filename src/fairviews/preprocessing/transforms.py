@@ -57,11 +57,14 @@ class CountTransform:
 
     def apply(self, matrix: Matrix) -> Matrix:
         cells = _Cells(matrix)
-        values = np.maximum(cells.values, 0) / cells.by_column(self.units)
+        precision = np.promote_types(cells.values.dtype, np.float32)
+        values = np.maximum(cells.values, 0, dtype=precision)
+        values /= cells.by_column(self.units.astype(precision))
         values = values.astype(np.float32, copy=False)
         if self.typical_total is not None:
             values *= cells.by_row(self.typical_total / (cells.row_sums(values) + 1e-12))
-        values = np.log1p(values, out=values) * cells.by_column(self.weights)
+        np.log1p(values, out=values)
+        values *= cells.by_column(self.weights)
         values /= cells.by_row(np.sqrt(cells.row_sums(values**2)) + 1e-12)
         return _like(matrix, values)
 
