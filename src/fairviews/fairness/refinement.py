@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 from scipy.special import softmax
 
+from fairviews._utils.threads import each
 from fairviews.data.arrays import FEWEST_ROWS, Features, Floats, Ints, Method, Prediction
 from fairviews.data.records import record
 from fairviews.fairness.aggregates import typical_gap
@@ -24,7 +25,7 @@ from fairviews.numerics.neighbours import squared_distances, squared_norms
 _ROWS, _ROWS_PER_CLUSTER = 6000, 30
 _NATS = 20  # what the typical squared distance from a mean costs, beside the method's own costs
 _ROUNDS = 8
-_STARTS, _CLEARLY = 4, 1.03  # k-means wins if it explains this many times as much
+_STARTS, _CLEARLY = 8, 1.03  # k-means wins if it explains this many times as much
 _FAINT = 0.1  # of an even share of the evidence
 _MOST_VARIANCE = 20  # columns count alike, until their view has about this many
 
@@ -113,7 +114,8 @@ def refine(
     refined, costs, labels = alternate(labels, 1.0)
     if rng is not None:
         points = np.hstack([features.padded(v) * w**0.5 for v, w in enumerate(weights)])
-        starts = (terms(points, kmeans(points, k, rng, 1), rows) for _ in range(_STARTS))
+        free = each(lambda own: kmeans(points, k, own, 1, len(points)), rng.spawn(_STARTS))
+        starts = (terms(points, labels, rows) for labels in free)
         rival = max(starts, key=explained)
         if explained(rival) > _CLEARLY * explained(labels) and len(np.unique(rival)) == k:
             by_size = np.argsort(-np.bincount(rival), kind="stable").argsort()

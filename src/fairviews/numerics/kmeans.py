@@ -11,18 +11,24 @@ from fairviews.numerics.aggregates import group_means
 from fairviews.numerics.neighbours import squared_norms
 
 _ROUNDS = 20
-_SAMPLE_ROWS, _ROWS_PER_CLUSTER = 2000, 30
+_ROWS_PER_CLUSTER = 30  # in the sample, at least
 _CENTRES_IN_ALL = 700  # runs with many clusters differ little, and cost much
 _SETTLED = 0.002  # a run ends when no more than this share of the rows moves
 
 
-def kmeans(points: Floats, n_clusters: int, rng: np.random.Generator, n_starts: int = 4) -> Ints:
+def kmeans(
+    points: Floats,
+    n_clusters: int,
+    rng: np.random.Generator,
+    n_starts: int = 4,
+    sample_rows: int = 2000,
+) -> Ints:
     """The best of up to `n_starts` runs on a sample, carried on over all the points.
 
     The labels run from 0 without gaps. There are fewer clusters only if the points are copies.
     """
     n_starts = min(n_starts, max(1, _CENTRES_IN_ALL // n_clusters))
-    size = max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * n_clusters)
+    size = max(sample_rows, _ROWS_PER_CLUSTER * n_clusters)
     sample = points[np.linspace(0, len(points) - 1, min(size, len(points)), dtype=int)]
     starts = (_nearest_centre(sample, _seeds(sample, n_clusters, rng)) for _ in range(n_starts))
     runs = (lloyd(sample, labels, _ROUNDS) for labels in starts)

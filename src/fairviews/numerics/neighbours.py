@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairviews._utils.threads import each
 from fairviews.data.arrays import Floats, Ints
 
 _BLOCK_CELLS = 1 << 20  # distances held at once: small enough to stay in the cache
@@ -43,7 +44,8 @@ def nearest(queries: Floats, points: Floats, k: int) -> tuple[Floats, Ints]:
     distances = np.empty((len(queries), k), queries.dtype)
     indices = np.empty((len(queries), k), np.intp)
     step = max(16, _BLOCK_CELLS // len(points))
-    for start in range(0, len(queries), step):
+
+    def search(start: int) -> None:
         block = left[start : start + step] @ right
         rows = np.arange(len(block))[:, None]
         piles = block.reshape(-1, depth, n_piles).min(axis=1).argpartition(k - 1)[:, :k]
@@ -53,4 +55,6 @@ def nearest(queries: Floats, points: Floats, k: int) -> tuple[Floats, Ints]:
         best = best[rows, found[rows, best].argsort(axis=1)]
         distances[start : start + step] = found[rows, best]
         indices[start : start + step] = members[rows, best]
+
+    each(search, range(0, len(queries), step))
     return np.maximum(distances + squared_norms(queries)[:, None], 0), indices
