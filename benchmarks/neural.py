@@ -1,13 +1,13 @@
-"""The figures of docs/icmvc.md and docs/fimvc-da.md, with one thread on the CPU.
+"""The figures of docs/icmvc.md and docs/fimvc-da.md, in CPU seconds on one thread.
 
-python -m benchmarks.neural CASE [--data FOLDER] [--paper-steps N]
+python -m benchmarks.neural {presets,step,rows,gain,noise,gamma} [--data FOLDER] [--paper-steps N]
 """
 
 import argparse
 import resource
 import sys
 from itertools import pairwise
-from time import perf_counter, process_time
+from time import process_time
 from unittest.mock import patch
 
 import numpy as np
@@ -89,19 +89,14 @@ def products(n_rows, n_in, n_out, input_gradient):
     return np.median(runs)
 
 
-def blobs(n_rows):
-    """Ten blobs in two 64-column views, with 30% of the rows incomplete; and their labels."""
-    rng = np.random.default_rng(0)
-    truth = rng.integers(10, size=n_rows)
-    centres = 0.6 * rng.standard_normal((2, 10, 64), np.float32)
-    tables = [view[truth] + rng.standard_normal((n_rows, 64), np.float32) for view in centres]
-    return Views(tables, present=make_mask(n_rows, 2, 0.3, random_state=0).present), truth
-
-
 def rows(options):
-    """ICMVC's time and memory as the rows double."""
+    """ICMVC on ten blobs in two 64-column views, with 30% of the rows incomplete."""
+    rng = np.random.default_rng(0)
     for n_rows in 25_000, 50_000, 100_000:
-        views, truth = blobs(n_rows)
+        truth = rng.integers(10, size=n_rows)
+        centres = 0.6 * rng.standard_normal((2, 10, 64), np.float32)
+        tables = [view[truth] + rng.standard_normal((n_rows, 64), np.float32) for view in centres]
+        views = Views(tables, present=make_mask(n_rows, 2, 0.3, random_state=0).present)
         model, seconds, epoch = timed_fit(views, 10, max_epochs=2)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         peak *= 1e-9 if sys.platform == "darwin" else 1024e-9
@@ -109,30 +104,6 @@ def rows(options):
             f"{n_rows:,} rows: epoch {epoch:.2f} s, fit of two epochs {seconds:.1f} s, "
             f"peak {peak:.2f} GB, ACC {100 * metrics.acc(truth, model.labels_):.1f}"
         )
-
-
-def gpu(options):
-    """Wall seconds of whole fits on the CPU and on CUDA, and whether a seed repeats on CUDA."""
-    scene, credit = (load_dataset(name, options.data) for name in ("scene15", "credit"))
-    scenes = scene.incomplete(0.3), scene.labels, None
-    credits = credit.incomplete(0.5), credit.labels, credit.groups
-    paper = {"preset": "paper", "max_epochs": options.paper_steps, "code_width": 512}
-    cases = {
-        "ICMVC, Scene-15": (ICMVC(15), *scenes),
-        "ICMVC, paper preset, Scene-15": (ICMVC(15, **paper), *scenes),
-        "ICMVC, 100,000 rows": (ICMVC(10), *blobs(100_000), None),
-        "FIMVC-DA, Credit": (FIMVCDA(5), *credits),
-        "FIMVC-DA, paper preset, Credit": (FIMVCDA(5, preset="paper"), *credits),
-    }
-    for name, (model, views, truth, groups) in cases.items():
-        found = []
-        for device in "cuda", "cuda", "cpu":  # the first run also loads the kernels
-            model.set_params(device=device, random_state=0)
-            start = perf_counter()
-            found.append(model.fit(views, sensitive_features=groups).labels_)
-            seconds, nmi = perf_counter() - start, 100 * metrics.nmi(truth, found[-1])
-            print(f"{name}, {device}: {seconds:.1f} s, NMI {nmi:.1f}")
-        print(f"{name}: the two runs on CUDA differ in {np.sum(found[0] != found[1])} rows")
 
 
 def gain(options):
@@ -185,7 +156,7 @@ def gamma(options):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (presets, step, rows, gpu, gain, noise, gamma)}
+    cases = {case.__name__: case for case in (presets, step, rows, gain, noise, gamma)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
