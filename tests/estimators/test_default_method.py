@@ -116,6 +116,14 @@ def test_plain_lumps_of_any_size_are_all_found(rng, k):
     assert metrics.acc(truth, model.labels_) > 0.99
 
 
+def test_a_few_rows_of_error_codes_earn_no_cluster():
+    rng = np.random.default_rng(2)
+    truth = rng.integers(3, size=450)
+    rows = 1.5 * rng.standard_normal((3, 10))[truth] + rng.standard_normal((450, 10))
+    rows[:7] = -9999
+    assert metrics.acc(truth[7:], fit([rows], 3).labels_[7:]) > 0.97
+
+
 def test_one_ring_around_another_is_not_cut_across(rng):
     truth, angles = np.arange(800) % 2, rng.uniform(0, 2 * np.pi, 800)
     radii = 1 + 1.5 * truth + 0.1 * rng.standard_normal(800)

@@ -11,7 +11,7 @@ clarity
 scatter
     The share of the variance that is left within the clusters.
 evenness
-    The smallest cluster's size, over the mean size.
+    The smallest cluster's size, over the mean size. Copies of a row count once.
 modularity
     The share of the fused graph's edges that lie within clusters, less that by chance.
 margin
@@ -57,10 +57,11 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
     With c the second-best clarity, as a geometric mean over the views, a merit is
 
         11 (c² likelihood of the views + (1 − c²) joint likelihood) + 62 whitened scatter
-        + 20 log k · log clarity + 12 (1 − c) log evenness / log k − 8 c⁴ doubt.
+        + 20 log k · log clarity + 12 (1.1 − c) log evenness / log k − 8 c⁴ doubt.
 
     Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
-    back. Few rows say little about neighbours and covariances, so the simplest gains 1100 / rows.
+    back. Few rows in many components say little about neighbours and covariances, so the simplest
+    gains 17 min(components, 64) / rows.
     """
 
     def measure(labels: Ints) -> list[float]:
@@ -69,16 +70,17 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
             fused.joint.likelihood(labels),
             _scatter(fused.whitened, labels),
             float(fused.weights @ _log(_clarities(fused, labels))),
-            _evenness(labels),
+            _evenness(np.bincount(labels[distinct], minlength=labels.max() + 1)),
             _margin_and_gap(fused.plain, labels)[1],
         ]
 
+    distinct = fused.plain_views.distinct()
     views, joint, scatter, log_clarity, evenness, gap = np.transpose(each(measure, partitions))
     # The best clarity can be that of a cut around a few near copies.
     c, log_k = np.exp(np.sort(log_clarity)[-2:][0]), np.log(max(partitions[0].max() + 1, 2))
     merits = 11 * (c**2 * views + (1 - c**2) * joint) + 62 * scatter + 20 * log_k * log_clarity
-    merits += 12 * (1 - c) * _log(evenness) / log_k - 8 * c**4 * _doubt(gap)
-    merits[0] += 1100 / len(fused.plain)
+    merits += 12 * (1.1 - c) * _log(evenness) / log_k - 8 * c**4 * _doubt(gap)
+    merits[0] += 17 * min(fused.plain.shape[1], 64) / len(fused.plain)
     return merits
 
 
@@ -133,8 +135,7 @@ def _scatter(points: Floats, labels: Ints) -> float:
     return float((squares - sizes @ squared_norms(means)) / (total + 1e-12))
 
 
-def _evenness(labels: Ints) -> float:
-    sizes = np.bincount(labels)
+def _evenness(sizes: Ints) -> float:
     return float(sizes.min() / sizes.mean())
 
 
