@@ -2,6 +2,7 @@ import tempfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import fairviews
@@ -10,6 +11,7 @@ from fairviews.data.blocks import Blocks
 from fairviews.data.views import Views
 from fairviews.io import opening
 from fairviews.io.disk import joining, partitioning, streams
+from fairviews.io.disk.spill import spill
 
 N = 900
 
@@ -175,3 +177,12 @@ def test_stacked_files_are_as_in_memory(tmp_path, tables):
 def test_ids_that_start_others_are_refused_as_in_memory(tmp_path, tables):
     longer = tables["a"].rename(index=lambda name: name + "-01" * name.endswith("7"))
     assert_same_refusal(write(tmp_path, {"a": tables["a"], "b": longer.add_prefix("x")}))
+
+
+def test_rows_taken_from_a_spilled_block_do_not_keep_its_file_mapped(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).random((20_000, 3)), columns=["x", "y", "z"])
+    load = spill(Views({"a": table}), tmp_path)
+    block = load()
+    mapped = np.asarray(block.observed("a")).__array_interface__["data"][0]
+    names = pa.array(block[np.arange(5)].columns("a").array).buffers()[-1].address
+    assert abs(names - mapped) > next(tmp_path.iterdir()).stat().st_size

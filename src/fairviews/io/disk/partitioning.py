@@ -56,7 +56,7 @@ def list_ids(stream: Stream, number: int, folder: Path) -> tuple[int, list[tuple
     path = folder / f"ids-{number}.parquet"
     plain: Any = {"use_dictionary": ["file"], "compression": "none", "write_statistics": False}
     with pyarrow.parquet.ParquetWriter(path, _KEYS, **plain) as writer:
-        for batch in stream.batches():
+        for batch in stream.for_ids().batches():
             rows = n_rows + np.arange(len(batch))
             n_rows += len(batch)
             if stream.id_column is not None and len(batch):

@@ -16,6 +16,7 @@ from fairviews.data.views import Views
 type Home = Callable[[Iterable[Callable[[], Any]]], Blocks[Any]]  # runs makers as blocks
 
 _ALIGNMENT = 64
+_SMALL_BYTES = 2**15
 
 
 class DiskBlocks[T](LocalBlocks[T]):
@@ -38,7 +39,14 @@ class DiskBlocks[T](LocalBlocks[T]):
 def spill[T](block: T, folder: Path) -> Callable[[], T]:
     """Write a block, and return what loads it. Its arrays are read only as far as they are used."""
     buffers: list[pickle.PickleBuffer] = []
-    skeleton = pickle.dumps(block, protocol=5, buffer_callback=buffers.append)
+
+    def is_copied(buffer: pickle.PickleBuffer) -> bool:
+        # A few rows taken from a block share its column names, which must not keep it mapped.
+        if not (small := buffer.raw().nbytes < _SMALL_BYTES):
+            buffers.append(buffer)
+        return small
+
+    skeleton = pickle.dumps(block, protocol=5, buffer_callback=is_copied)
     path, spans = folder / uuid.uuid4().hex, []
     with path.open("xb") as file:
         for part in (memoryview(skeleton), *(buffer.raw() for buffer in buffers)):

@@ -26,7 +26,7 @@ from fairviews.io.readers.text import PACKINGS
 if TYPE_CHECKING:
     from fairviews.io.readers.parquet import ParquetTable
 
-_BATCH_CELLS = 2**23
+_BATCH_CELLS, _BATCH_ROWS = 2**23, 2**18
 _HEAD_ROWS = 100_000  # these decide which column holds the IDs
 _CHECKED_ROWS = 20_000  # these are searched for missing codes
 
@@ -49,7 +49,8 @@ class Stream:
         path = self.file.path
         with naming_errors(path):
             if not isinstance(self.layout, delimited.Layout):
-                yield from self.layout.batches(max(_BATCH_CELLS // len(self.layout.schema), 1024))
+                n_rows = _BATCH_CELLS // len(self.layout.schema)
+                yield from self.layout.batches(min(max(n_rows, 1024), _BATCH_ROWS))
                 return
             size, packed = 0, path.stat().st_size
             for batch in delimited.read_batches(path, self.layout):
@@ -57,6 +58,12 @@ class Stream:
                 if size > limits.MAX_PACKING * packed:
                     limits.check_bytes(path, size)
                 yield batch
+
+    def for_ids(self) -> Stream:
+        """A stream that has the ID column, and skips the others where the format can."""
+        if self.stacked or self.source.choices.long or isinstance(self.layout, delimited.Layout):
+            return self
+        return replace(self, layout=self.layout.only(self.id_column or self.source.names[0]))
 
     def _as_stacked(self, member: Stream, batch: pa.Table) -> pa.Table:
         schema, names = self.source.table.schema, self.stacked[0].source.names

@@ -116,7 +116,7 @@ def _typed(column: Any, source: Source) -> Any:
     """A NumPy array of numbers, or else an Arrow column."""
     kind, decimal, day_first = column.type, source.decimal, source.choices.day_first
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return np.asarray(column.cast(pa.float64(), safe=False))
+        return np.asarray(column if kind == pa.float32() else column.cast(pa.float64(), safe=False))
     if pa.types.is_temporal(kind) or pa.types.is_boolean(kind):
         return column
     text = to_text(column)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -108,14 +108,21 @@ class ParquetTable:
         tables = [self._conform(part, own, 0) for part, own in zip(self.parts, stored, strict=True)]
         return self._flatten(pa.concat_tables(tables))
 
+    def only(self, name: str) -> ParquetTable:
+        """The table with just this column, unless that is a part of a nested one."""
+        fields = [field for field in self.schema if _named(field.name) == name]
+        return replace(self, schema=pa.schema(fields)) if fields else self
+
     def batches(self, batch_rows: int = 131_072) -> Iterator[pa.Table]:
         """The rows in order, a few at a time: a dataset's own batches hold whole row groups."""
+        wanted = set(self.schema.names)
         for part in self.parts:
             start = 0
             with pyarrow.parquet.ParquetFile(
                 part.path, pre_buffer=False, buffer_size=2**16
             ) as file:
-                for batch in file.iter_batches(batch_rows, use_threads=False):
+                names = [name for name in file.schema_arrow.names if name in wanted] or None
+                for batch in file.iter_batches(batch_rows, columns=names, use_threads=False):
                     yield self._flatten(self._conform(part, pa.Table.from_batches([batch]), start))
                     start += len(batch)
 
