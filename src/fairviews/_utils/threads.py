@@ -93,6 +93,15 @@ def each[T](step: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     return list(stream(partial(step, *own) for own in zip(*arguments, strict=True)))
 
 
+def in_runs[T](step: Callable[[slice], T], length: int, most: int) -> list[T]:
+    """`step` for each run of `most` indices below `length`, on all the threads allowed.
+
+    The runs do not depend on the number of threads, and so neither does any rounding.
+    """
+    runs = [slice(start, start + most) for start in range(0, max(length, 1), most)]
+    return each(step, runs) if runs[1:] else [step(runs[0])]
+
+
 def _run[T](task: Callable[[], T], allowed: int) -> T:
     with using_threads(allowed), single_threaded():
         return task()

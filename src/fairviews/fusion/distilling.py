@@ -13,7 +13,7 @@ from fairviews.numerics.neighbours import squared_norms
 from fairviews.numerics.smoother import Smoother, fit_smoother
 from fairviews.numerics.spectra import leading_components
 
-_LANDMARKS = 64, 800  # and four more for each cluster
+_LANDMARKS = 64, 500  # and four more for each cluster
 _EASY = 0.997  # few landmarks are enough if they give this share of the rows their label
 _DISTANCE_NATS = 2.5  # at the typical squared distance from a centre
 _WIDTH = 8, 32

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairviews._utils.threads import in_runs
 from fairviews.data.arrays import Floats
 from fairviews.data.records import record
 from fairviews.numerics.neighbours import squared_distances, squared_norms
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 18
 
 
 @record("kernel_map")
@@ -21,7 +22,6 @@ class KernelMap:
     weights: Floats
     offset: Floats
 
-    @np.errstate(invalid="ignore")  # BLAS can raise that flag falsely, in a product of one row
     def apply(self, rows: Floats) -> Floats:
         out = np.empty((len(rows), len(self.offset)), np.float32)
         # With two more columns on each side, one product gives the whole exponent.
@@ -29,10 +29,13 @@ class KernelMap:
         marks = self.landmarks
         right = np.vstack([-2 * marks.T, np.ones(len(marks), np.float32), squared_norms(marks)])
         right *= -self.gamma
-        step = max(64, _BLOCK_CELLS // len(marks))
-        for start in range(0, len(rows), step):
-            block = left[start : start + step] @ right
-            np.matmul(np.exp(block, out=block), self.weights, out=out[start : start + step])
+
+        @np.errstate(invalid="ignore")  # BLAS can raise that flag falsely, in a product of one row
+        def regress(run: slice) -> None:
+            block = left[run] @ right
+            np.matmul(np.exp(block, out=block), self.weights, out=out[run])
+
+        in_runs(regress, len(rows), max(64, _BLOCK_CELLS // len(marks)))
         out -= self.offset
         return out
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairviews._utils.threads import each
+from fairviews._utils.threads import in_runs
 from fairviews.data.arrays import Floats, Ints
 
 _BLOCK_CELLS = 1 << 20  # distances held at once: small enough to stay in the cache
@@ -43,18 +43,17 @@ def nearest(queries: Floats, points: Floats, k: int) -> tuple[Floats, Ints]:
 
     distances = np.empty((len(queries), k), queries.dtype)
     indices = np.empty((len(queries), k), np.intp)
-    step = max(16, _BLOCK_CELLS // len(points))
 
-    def search(start: int) -> None:
-        block = left[start : start + step] @ right
+    def search(run: slice) -> None:
+        block = left[run] @ right
         rows = np.arange(len(block))[:, None]
         piles = block.reshape(-1, depth, n_piles).min(axis=1).argpartition(k - 1)[:, :k]
         members = (piles[:, None] + n_piles * np.arange(depth)[:, None]).reshape(len(block), -1)
         found = block.take(members + rows * block.shape[1])
         best = found.argpartition(k - 1)[:, :k]
         best = best[rows, found[rows, best].argsort(axis=1)]
-        distances[start : start + step] = found[rows, best]
-        indices[start : start + step] = members[rows, best]
+        distances[run] = found[rows, best]
+        indices[run] = members[rows, best]
 
-    each(search, range(0, len(queries), step))
+    in_runs(search, len(queries), max(16, _BLOCK_CELLS // len(points)))
     return np.maximum(distances + squared_norms(queries)[:, None], 0), indices

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from fairviews._utils.threads import in_runs
 from fairviews.data.arrays import Floats
 from fairviews.numerics.kernels import KernelMap, kernel_width
 from fairviews.numerics.neighbours import squared_distances, squared_norms
@@ -12,7 +13,7 @@ from fairviews.numerics.neighbours import squared_distances, squared_norms
 _RIDGE = 0.4
 # Among many components this is about the median d². Among few it is narrower, and follows curves.
 _BANDWIDTH, _QUANTILE = 1.3, 0.15
-_STRIP = 256
+_STRIP, _RUN_ROWS = 128, 1500
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Smoother:
 
         A component whose sum of squares is s has the hat matrix's eigenvalue s / (s + ridge).
         """
-        shrinkages, axes = np.linalg.eigh((self.basis.T @ self.basis).astype(float))
+        shrinkages, axes = np.linalg.eigh(self.basis.T @ self.basis)
         shrinkages, axes = shrinkages[::-1][:width], axes[:, ::-1][:, :width]
         lengths = np.sqrt(_RIDGE / np.maximum(1 - shrinkages, 1e-4))
         return self.basis @ (axes * lengths).astype(np.float32)
@@ -51,18 +52,27 @@ class Smoother:
 def fit_smoother(rows: Floats, landmarks: Floats) -> Smoother:
     """The kernel is exp(−gamma d²), and the regression lies in the landmarks' span."""
     gamma = kernel_width(rows, _BANDWIDTH, _QUANTILE)
-    kernel = squared_distances(rows, landmarks)
-    kernel *= -gamma
-    np.exp(kernel, out=kernel)
-    column_means = kernel.mean(axis=0)
-    kernel -= column_means
-    gram = kernel.T @ kernel + _RIDGE * np.exp(-gamma * squared_distances(landmarks, landmarks))
+    basis = np.empty((len(rows), len(landmarks)), rows.dtype)  # first the kernel
+
+    def fill(run: slice) -> Floats:
+        return np.exp(-gamma * squared_distances(rows[run], landmarks), out=basis[run]).sum(axis=0)
+
+    def centre(run: slice) -> Floats:
+        basis[run] -= column_means
+        return basis[run].T @ basis[run]
+
+    def decorrelate(run: slice) -> None:
+        # In place, skipping the zeros. SciPy's triangular product blocks other threads.
+        for end in range(len(unmix), 0, -_STRIP):
+            strip = slice(max(end - _STRIP, 0), end)
+            basis[run, strip] = basis[run, :end] @ unmix[:end, strip]
+
+    most = max(_RUN_ROWS, 2 * len(landmarks))
+    column_means = np.sum(in_runs(fill, len(rows), most), axis=0) / len(rows)
+    among = np.exp(-gamma * squared_distances(landmarks, landmarks))
+    gram = sum(in_runs(centre, len(rows), most), _RIDGE * among)
     gram[np.diag_indices(len(gram))] += 1e-6 * gram.trace() + 1e-3  # float32's rounding
     unmix = linalg.lapack.strtri(linalg.cholesky(gram, check_finite=False))[0]
-    # kernel @ unmix in place, skipping the zeros. SciPy's triangular product blocks other threads.
-    basis = kernel
-    for end in range(len(unmix), 0, -_STRIP):
-        strip = slice(max(end - _STRIP, 0), end)
-        basis[:, strip] = kernel[:, :end] @ unmix[:end, strip]
+    in_runs(decorrelate, len(rows), most)
     leverage = np.minimum(squared_norms(basis), 0.99)[:, None]
     return Smoother(landmarks, gamma, column_means, unmix, basis, leverage)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import linalg, sparse
 
+from fairviews._utils.threads import each
 from fairviews.data.arrays import FEWEST_ROWS, Bools, Floats, Matrix, find_patterns
 from fairviews.data.records import record
 from fairviews.numerics.aggregates import neighbourhood_means
@@ -124,10 +125,10 @@ def fit_imputer(matrices: list[Matrix], present: Bools, whole: list[Matrix]) -> 
     n_others = max(1, len(matrices) - 1)
     n_landmarks = min(_MOST_LANDMARKS, _LANDMARK_BUDGET // n_others) if matrices[1:] else 1
     fewest = fewest_rows(len(present))
-    fitted = (_fit_basis(*pair, n_landmarks, fewest) for pair in zip(matrices, whole, strict=True))
+    fitted = each(lambda *pair: _fit_basis(*pair, n_landmarks, fewest), matrices, whole)
     bases, scores = zip(*fitted, strict=True)
-    sources = [_Source(*parts) for parts in zip(bases, scores, present.T, strict=True)]
-    regressions = (_fit_regression(sources, present, view) for view in range(len(sources)))
+    sources = each(_Source, bases, scores, present.T)
+    regressions = each(lambda view: _fit_regression(sources, present, view), range(len(sources)))
     return StackedImputer(bases, tuple(regressions))
 
 

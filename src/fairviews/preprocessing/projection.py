@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from fairviews._utils.threads import in_runs
 from fairviews.data.arrays import Bools, Floats, Matrix
 from fairviews.data.records import record
 
@@ -63,7 +64,7 @@ def column_moments(matrix: Matrix) -> tuple[Floats, Floats]:
         spread = np.sqrt(variance)
     else:
         step = max(1, (1 << 19) // max(matrix.shape[0], 1))
-        parts = [_moments(matrix[:, at : at + step]) for at in range(0, matrix.shape[1] or 1, step)]
+        parts = in_runs(lambda columns: _moments(matrix[:, columns]), matrix.shape[1], step)
         mean, spread = np.hstack(parts)
     mean, spread = np.nan_to_num(mean), np.nan_to_num(spread)
     return mean, np.where(spread > 1e-13 * np.abs(mean), spread, 0)

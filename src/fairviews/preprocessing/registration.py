@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
+from fairviews._utils.threads import each
 from fairviews.data.arrays import FEWEST_ROWS, Bools, Floats, Ints
 from fairviews.data.records import record
 from fairviews.numerics.aggregates import group_means, group_sums
@@ -76,7 +77,7 @@ def register_all(parts: Mapping[str, Floats]) -> tuple[dict[str, Correction], Ce
 
     The batch with the most types starts the reference, and the others add the types that it lacks.
     """
-    batches = {name: _summarise(rows) for name, rows in parts.items()}
+    batches = dict(zip(parts, each(_summarise, parts.values()), strict=True))
     reach = max(batch.centroids.reach for batch in batches.values())
     n_types = {name: len(batch.centroids.types(reach)) for name, batch in batches.items()}
     first, *waiting = sorted(parts, key=lambda n: (-n_types[n], -parts[n].var(axis=0).sum()))

@@ -1,5 +1,6 @@
 """Put a view's encoded columns on one scale, fill its blanks and reduce its width."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fairviews._utils.errors import InputError
+from fairviews._utils.threads import in_runs
 from fairviews.data.arrays import Bools, Floats, Ints, Matrix
 from fairviews.data.records import record
 from fairviews.preprocessing.columns import ColumnEncoder
@@ -27,6 +29,7 @@ from fairviews.preprocessing.units import column_scales, dependence_weights, sha
 
 WIDTH = 64  # components kept of each view
 _GLANCE_ROWS, _GLANCE_CELLS = 200, 250_000  # enough to judge the shape of a view's values
+_RUN_CELLS = 2**18
 _COARSE_LEVELS, _FEW_LEVELS = 5, 10
 _COUNT_COLUMNS = 30  # in fewer, a row's total is too much of what it says
 _NOTES = {
@@ -55,9 +58,12 @@ class Scaler:
         return _NOTES.get(self.kind)
 
     def apply(self, matrix: Matrix) -> Floats:
-        if self.transform is not None:
-            matrix = self.transform.apply(matrix)
-        return (self.projection.scores if self.reduces else self.projection.standardise)(matrix)
+        project = self.projection.scores if self.reduces else self.projection.standardise
+
+        def scale(rows: Matrix) -> Floats:
+            return project(rows if self.transform is None else self.transform.apply(rows))
+
+        return _row_by_row(scale, matrix)
 
 
 def fit_standard_scaler(
@@ -92,7 +98,7 @@ def fit_scaler(
                 "cannot be used. Leave those columns out, or choose 'standard'."
             )
         transform = fit_count_transform(matrix) if kind == "counts" else LogTransform(kind == "clr")
-        matrix = transform.apply(matrix)
+        matrix = _row_by_row(transform.apply, matrix)
     centre, spreads = column_moments(matrix)
     scales = np.where(encoder.indicator, 1, spreads) if kind == "standard" else spreads.max()
     projection = fit_projection(matrix, centre, scales * (spreads > 0), WIDTH, rng)
@@ -106,7 +112,7 @@ def _fit_robust_scaler(
     n_levels = 1 + (np.diff(np.sort(glance, axis=0), axis=0) > 0).sum(axis=0)
     is_flag = indicator | (n_levels <= 2)
     transform = fit_column_transform(glance, ~is_flag)
-    matrix = transform.apply(matrix)
+    matrix = _row_by_row(transform.apply, matrix)
     (centre, spreads), ranges = column_moments(matrix), _ranges(matrix)
     # A change of category is a squared distance of 2, as is a change in a lone flag.
     is_lone = np.bincount(sources)[sources] == 1
@@ -146,6 +152,14 @@ def _looks_like_counts(amounts: Floats) -> bool:
     relative = np.nan_to_num(amounts[:, spreads > 0] / means[spreads > 0] - 1)
     rising = relative.T @ relative.sum(axis=1) > np.square(relative).sum(axis=0)
     return bool(reach >= 10 and (rising & (spreads > np.sqrt(means))[spreads > 0]).mean() > 0.75)
+
+
+def _row_by_row(step: Callable[[Matrix], Matrix], matrix: Matrix) -> Any:
+    """A step that treats each row alone, on runs of dense rows that fit the processor's cache."""
+    if sparse.issparse(matrix):
+        return step(matrix)
+    most = max(_GLANCE_ROWS, _RUN_CELLS // matrix.shape[1])
+    return np.concatenate(in_runs(lambda run: step(matrix[run]), len(matrix), most))
 
 
 def _glance(matrix: Any) -> Floats:
