@@ -48,7 +48,7 @@ def nearest(queries: Floats, points: Floats, k: int) -> tuple[Floats, Ints]:
         block = left[run] @ right
         rows = np.arange(len(block))[:, None]
         piles = block.reshape(-1, depth, n_piles).min(axis=1).argpartition(k - 1)[:, :k]
-        members = (piles[:, None] + n_piles * np.arange(depth)[:, None]).reshape(len(block), -1)
+        members = (piles[:, None] + n_piles * np.arange(depth)[:, None]).reshape(-1, depth * k)
         found = block.take(members + rows * block.shape[1])
         best = found.argpartition(k - 1)[:, :k]
         best = best[rows, found[rows, best].argsort(axis=1)]
