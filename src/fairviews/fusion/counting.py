@@ -15,8 +15,8 @@ from fairviews.fusion.merit import (
     measure_across_k,
     merits_across_k,
 )
+from fairviews.fusion.mixtures import are_clusters
 from fairviews.fusion.proposals import propose_each_k
-from fairviews.fusion.relevance import is_clustered
 from fairviews.fusion.representation import Representation
 from fairviews.numerics.agreement import table_ari
 from fairviews.numerics.information import cross_table
@@ -24,6 +24,7 @@ from fairviews.numerics.information import cross_table
 _PATIENCE = 1.5, 6  # the search ends at 1.5 times the best k so far, plus 6
 _CONTINUUM_COST = 2.0  # of merit for each cluster, where the rows have no clusters
 _APART = 3.5  # the gap of plainly distinct clusters
+_WHOLE = 0.9999  # the separation of clusters that no edge joins
 _MUCH_THE_SAME = 0.9  # an adjusted Rand index
 _NEAR_TIE = 0.5  # of the chosen k's vote
 
@@ -44,7 +45,6 @@ def choose_count(
     k_range: tuple[int, int],
     unrelated: Bools,
     constrain: Callable[[Ints], Ints],
-    rng: np.random.Generator,
 ) -> Count:
     """The k of the partition that agrees best with the good partitions of every k.
 
@@ -67,15 +67,16 @@ def choose_count(
             break
     tried = pd.DataFrame(measures).assign(k=counts, labels=pd.Series(partitions))
 
-    heard = np.flatnonzero((fused.weights >= fused.weights.max() / 10) & ~unrelated)
-    best = _vote(tried, merits)
-    views = ((fused.whitened_views.matrices[v], best.labels[fused.present[:, v]]) for v in heard)
-    has_structure = any(best.gap > _APART or is_clustered(x, best.k, rng, own) for x, own in views)
+    best, is_related = _vote(tried, merits), fused.weights[~unrelated].sum() > 0.1
+    # Rings and the like gain no likelihood, but keep their edges.
+    has_structure = bool(
+        is_related and (best.separation > _WHOLE or are_clusters(fused.plain, best.labels))
+    )
     if not has_structure:
-        best = _vote(tried, merits - _CONTINUUM_COST * tried.k) if len(heard) else tried.iloc[0]
+        best = _vote(tried, merits - _CONTINUUM_COST * tried.k) if is_related else tried.iloc[0]
     k, votes = int(best.k), tried.groupby("k").vote.sum().sort_values(ascending=False)
     rivals = votes.index[votes >= _NEAR_TIE * votes[k]].drop(k)[:3].tolist()
-    runners_up = tuple(rivals) if len(heard) else ()
+    runners_up = tuple(rivals) if is_related else ()
     evidence = tried.groupby("k")[["score", "separation"]].max()
     at_limit, is_apart = k == high or k == low > 2, bool(best.gap > _APART)
     return Count(k, best.labels, is_apart, evidence, runners_up, at_limit, has_structure)

@@ -54,7 +54,7 @@ def fit_fusion(
     proposals = []
     if k < most:
         announce("Choosing the number of clusters")
-        count = choose_count(fused, k_range, unrelated[used], bounded, rng)
+        count = choose_count(fused, k_range, unrelated[used], bounded)
         k, proposals = count.n_clusters, [count.labels]
     announce("Searching for clusters")
     if count is None or not count.is_apart:
@@ -75,7 +75,7 @@ def count_clusters(
     announce("Choosing the number of clusters")
     core = features.take(choose_core(features, _CORE_ROWS))
     fused = fuse(core, _typical(k_range, len(core)), None, unrelated, rng)
-    return choose_count(fused, k_range, unrelated, np.asarray, rng)
+    return choose_count(fused, k_range, unrelated, np.asarray)
 
 
 def _typical(k_range: tuple[int, int], n_rows: int) -> int:

@@ -56,12 +56,12 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
 
     With c the second-best clarity, as a geometric mean over the views, a merit is
 
-        11 (c² likelihood of the views + (1 − c²) joint likelihood) + 62 whitened scatter
-        + 20 log k · log clarity + 12 (1.1 − c) log evenness / log k − 8 c⁴ doubt.
+        11 (c² likelihood of the views + (1 − c²) joint likelihood) + 78 whitened scatter
+        + 21 log k · log clarity + 13 (1.1 − c) log evenness / log k − 4 c⁴ doubt.
 
     Any cut across a long direction gains some likelihood and clarity, and the scatter takes that
-    back. Few rows in many components say little about neighbours and covariances, so the simplest
-    gains 17 min(components, 64) / rows.
+    back, up to 1.5 times the least scatter. Few rows in many components say little about
+    neighbours and covariances, so the simplest gains 18 min(components, 64) / rows.
     """
 
     def measure(labels: Ints) -> list[float]:
@@ -76,11 +76,12 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
 
     distinct = fused.plain_views.distinct()
     views, joint, scatter, log_clarity, evenness, gap = np.transpose(each(measure, partitions))
+    scatter = scatter.clip(max=1.5 * scatter.min())
     # The best clarity can be that of a cut around a few near copies.
     c, log_k = np.exp(np.sort(log_clarity)[-2:][0]), np.log(max(partitions[0].max() + 1, 2))
-    merits = 11 * (c**2 * views + (1 - c**2) * joint) + 62 * scatter + 20 * log_k * log_clarity
-    merits += 12 * (1.1 - c) * _log(evenness) / log_k - 8 * c**4 * _doubt(gap)
-    merits[0] += 17 * min(fused.plain.shape[1], 64) / len(fused.plain)
+    merits = 11 * (c**2 * views + (1 - c**2) * joint) + 78 * scatter + 21 * log_k * log_clarity
+    merits += 13 * (1.1 - c) * _log(evenness) / log_k - 4 * c**4 * _doubt(gap)
+    merits[0] += 18 * min(fused.plain.shape[1], 64) / len(fused.plain)
     return merits
 
 

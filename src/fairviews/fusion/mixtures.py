@@ -8,8 +8,9 @@ import numpy as np
 from fairviews.data.arrays import Features, Floats, Ints
 from fairviews.numerics.information import one_hot
 from fairviews.numerics.kmeans import has_settled
+from fairviews.numerics.spectra import leading_components
 
-WIDTH = 16  # leading components of each view
+_WIDTH = 16  # leading components of each view
 _ROUNDS = 12
 _FLOOR = 0.1  # of the mean variance, in every direction: a category is not infinitely tight
 
@@ -84,7 +85,7 @@ def prepare_mixture(views: Features, weights: Floats) -> Mixture:
     """Components that a narrow view lacks are zero in every cluster, and so decide nothing."""
     n_views = len(weights)
     # Past 16 views each keeps fewer components, which bounds the memory.
-    width = min(WIDTH, WIDTH**2 // n_views + 1, max(x.shape[1] for x in views.matrices))
+    width = min(_WIDTH, _WIDTH**2 // n_views + 1, max(x.shape[1] for x in views.matrices))
     rows, floors = np.zeros((n_views, width + 1, len(views)), np.float32), np.empty(n_views)
     for view, (matrix, has) in enumerate(zip(views.matrices, views.present.T, strict=True)):
         leading = matrix[:, :width]
@@ -93,3 +94,18 @@ def prepare_mixture(views: Features, weights: Floats) -> Mixture:
     products = np.concat([rows[:, [at]] * rows[:, at:] for at in range(width + 1)], axis=1)
     statistics = products.reshape(-1, len(views))
     return Mixture(statistics, floors[:, None].repeat(width, axis=1), weights / weights.max())
+
+
+def joint_mixture(points: Floats) -> Mixture:
+    """The mixture of the points' leading components, as one view."""
+    leading = Features((leading_components(points, _WIDTH),), np.ones((len(points), 1), bool))
+    return prepare_mixture(leading, np.ones(1))
+
+
+def are_clusters(points: Floats, labels: Ints) -> bool:
+    """Whether the labels gain more likelihood than their means' parameters do by chance.
+
+    As in Akaike's criterion, each parameter costs one nat in all.
+    """
+    n_parameters = (labels.max() + 1) * min(points.shape[1], _WIDTH)
+    return bool(joint_mixture(points).likelihood(labels) * len(points) > n_parameters)

@@ -25,28 +25,30 @@ _ROUNDS = 3
 def propose(fused: Representation, k: int, rng: np.random.Generator) -> list[Ints]:
     """Partitions into k clusters. The first is the simplest."""
     kinds = by_means, by_graph, by_diffusion, by_merges
-    return each(lambda kind, own: kind(fused, k, own), kinds, rng.spawn(len(kinds)))
+    found = each(lambda kind, own: kind(fused, k, own), kinds, rng.spawn(len(kinds)))
+    return [labels for own in found for labels in own]
 
 
-def by_means(fused: Representation, k: int, rng: np.random.Generator) -> Ints:
+def by_means(fused: Representation, k: int, rng: np.random.Generator) -> list[Ints]:
     """A mixture from k-means, for a weak signal in many columns."""
     # Few rows have many local optima, and their runs cost little.
     n_starts = max(_STARTS, _FEW_ROWS**2 // max(len(fused.plain), _FEW_ROWS))
-    return fused.mixture.refine(kmeans(_by_directions(fused), k, rng, n_starts))
+    return [fused.mixture.refine(kmeans(_by_directions(fused), k, rng, n_starts))]
 
 
-def by_graph(fused: Representation, k: int, rng: np.random.Generator) -> Ints:
+def by_graph(fused: Representation, k: int, rng: np.random.Generator) -> list[Ints]:
     """A spectral cut, which follows any shape."""
-    return kmeans(spectrum(fused.wider_graph, 2 * k + 1, rng).diffused(k), k, rng, 2 * _STARTS)
+    return [kmeans(spectrum(fused.wider_graph, 2 * k + 1, rng).diffused(k), k, rng, 2 * _STARTS)]
 
 
-def by_diffusion(fused: Representation, k: int, rng: np.random.Generator) -> Ints:
-    """A mixture from k-means on the diffused rows, for many similar clusters in much noise."""
-    mixture = prepare_mixture(fused.whitened_views, fused.weights)
-    return mixture.refine(kmeans(fused.diffused[1], k, rng))
+def by_diffusion(fused: Representation, k: int, rng: np.random.Generator) -> list[Ints]:
+    """A mixture in each geometry from k-means on the diffused rows, for clusters in much noise."""
+    start = kmeans(fused.diffused[1], k, rng)
+    mixtures = prepare_mixture(fused.whitened_views, fused.weights), fused.mixture
+    return [mixture.refine(start) for mixture in mixtures]
 
 
-def by_merges(fused: Representation, k: int, _: np.random.Generator) -> Ints:
+def by_merges(fused: Representation, k: int, _: np.random.Generator) -> list[Ints]:
     """A mixture from small clusters that are merged, for populations of unequal size.
 
     Few pieces miss tiny clusters, and many leave clusters of stray rows, so both are tried.
@@ -54,7 +56,7 @@ def by_merges(fused: Representation, k: int, _: np.random.Generator) -> Ints:
     plain, counts = fused.diffused[0], range(k, k + 1)
     small = (pieces(plain, k + spare) for spare in _SPARE_PIECES)
     starts = (merge_by_centres(plain, own, counts, _SIZE_POWER)[0] for own in small)
-    return fused.mixture.refine(max(starts, key=fused.mixture.likelihood))
+    return [fused.mixture.refine(max(starts, key=fused.mixture.likelihood))]
 
 
 def propose_each_k(fused: Representation, counts: range) -> Iterator[list[Ints]]:

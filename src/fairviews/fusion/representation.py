@@ -8,12 +8,11 @@ from scipy import sparse
 
 from fairviews._utils.threads import each
 from fairviews.data.arrays import Bools, Features, Floats
-from fairviews.fusion.mixtures import WIDTH, Mixture, prepare_mixture
+from fairviews.fusion.mixtures import Mixture, joint_mixture, prepare_mixture
 from fairviews.fusion.relevance import view_weights
 from fairviews.fusion.shared import filled_views, find_donors, shared_space
 from fairviews.numerics.graphs import diffuse, neighbour_graph, random_walk, union
 from fairviews.numerics.kmeans import kmeans
-from fairviews.numerics.spectra import leading_components
 from fairviews.numerics.whitening import Whitener, fit_whitener, whiten_within
 
 _EDGE = 0.95  # a quantile of the rows' lengths; rows twice as long are drawn in to it
@@ -77,7 +76,6 @@ def fuse(
             whitened, kmeans(diffuse(own, whitened), n_clusters, np.random.default_rng(0))
         )
     )
-    leading = Features((leading_components(whitened, WIDTH),), np.ones((len(present), 1), bool))
     return Representation(
         plain_views=plain_views,
         whitened_views=views,
@@ -91,7 +89,7 @@ def fuse(
         wider_graph=graph + own * (_OWN_EDGES * graph.sum() / own.sum()),
         diffused=each(partial(diffuse, graph), (plain, whitened)),
         mixture=prepare_mixture(plain_views, weights),
-        joint=prepare_mixture(leading, np.ones(1)),
+        joint=joint_mixture(whitened),
     )
 
 
