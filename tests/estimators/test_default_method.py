@@ -178,6 +178,20 @@ def test_one_cloud_has_no_structure(rng):
     assert fit(views, "auto").has_structure_ is False
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_evenly_spread_rows_have_no_structure_and_few_clusters(rng, width):
+    model = fit([rng.random((2000, width))], "auto")
+    assert model.has_structure_ is False
+    assert model.n_clusters_ <= 4
+
+
+def test_a_shared_gradient_is_a_continuum_and_faint_clusters_are_not(rng):
+    factors, truth = rng.standard_normal((900, 2)), rng.integers(3, size=900)
+    gradient = [factors @ rng.normal(size=(2, 12)) + rng.normal(size=(900, 12)) for _ in "ab"]
+    assert fit(gradient, "auto").has_structure_ is False
+    assert fit([blobs(truth, 200, rng, 0.17) for _ in "ab"], "auto").has_structure_ is True
+
+
 def test_real_clusters_are_stable_and_cuts_of_noise_are_not(rng):
     views, noise = planted()[0], [rng.standard_normal((240, 30))]
     assert fit(views, 3).stability(views).min() > 0.95

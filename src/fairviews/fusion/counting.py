@@ -15,7 +15,7 @@ from fairviews.fusion.merit import (
     measure_across_k,
     merits_across_k,
 )
-from fairviews.fusion.mixtures import are_clusters
+from fairviews.fusion.mixtures import joint_mixture
 from fairviews.fusion.proposals import propose_each_k
 from fairviews.fusion.representation import Representation
 from fairviews.numerics.agreement import table_ari
@@ -33,7 +33,7 @@ _NEAR_TIE = 0.5  # of the chosen k's vote
 class Count:
     n_clusters: int
     labels: Ints  # the partition that won
-    is_apart: bool  # whether all its clusters are plainly distinct
+    is_final: bool  # whether a further search could only blur it
     evidence: pd.DataFrame  # indexed by k: `score` and `separation`
     runners_up: tuple[int, ...]
     at_limit: bool
@@ -68,31 +68,36 @@ def choose_count(
     tried = pd.DataFrame(measures).assign(k=counts, labels=pd.Series(partitions))
 
     best, is_related = _vote(tried, merits), fused.weights[~unrelated].sum() > 0.1
-    # Rings and the like gain no likelihood, but keep their edges.
-    has_structure = bool(
-        is_related and (best.separation > _WHOLE or are_clusters(fused.plain, best.labels))
-    )
-    if not has_structure:
+    # Rings and the like gain no likelihood, but no edge joins them.
+    is_cut = best.separation > _WHOLE or joint_mixture(fused.plain).likelihood(best.labels) > 0
+    if not (has_structure := bool(is_related and is_cut)):
         best = _vote(tried, merits - _CONTINUUM_COST * tried.k) if is_related else tried.iloc[0]
+    finer = _finer(tried, best) if has_structure else None
+    best = best if finer is None else finer
+
     k, votes = int(best.k), tried.groupby("k").vote.sum().sort_values(ascending=False)
     rivals = votes.index[votes >= _NEAR_TIE * votes[k]].drop(k)[:3].tolist()
     runners_up = tuple(rivals) if is_related else ()
     evidence = tried.groupby("k")[["score", "separation"]].max()
-    at_limit, is_apart = k == high or k == low > 2, bool(best.gap > _APART)
-    return Count(k, best.labels, is_apart, evidence, runners_up, at_limit, has_structure)
+    at_limit, is_final = k == high or k == low > 2, bool(finer is not None or best.gap > _APART)
+    return Count(k, best.labels, is_final, evidence, runners_up, at_limit, has_structure)
 
 
 def _vote(tried: pd.DataFrame, merits: Floats) -> pd.Series:
-    """Give each partition its vote and its score, and return the one with the best score.
-
-    The score hardly counts a tiny cluster. So a finer partition that is much the same wins if all
-    its clusters lie apart.
-    """
+    """Give each partition its vote and its score, and return the one with the best score."""
     tried["vote"] = softmax(merits)
     tried["score"] = expected_agreement(tried.labels.tolist(), tried.vote.to_numpy())
-    best = tried.loc[tried.score.idxmax()]
-    for _, finer in tried[(tried.gap > _APART) & (tried.k > best.k)][::-1].iterrows():
+    return tried.loc[tried.score.idxmax()]
+
+
+def _finer(tried: pd.DataFrame, best: pd.Series) -> pd.Series | None:
+    """The finest partition that is much the same as `best`, with clusters that are as distinct.
+
+    The score hardly counts a rare cluster, so it would pass one over.
+    """
+    distinct = tried[(tried.gap > min(best.gap, _APART)) & (tried.k > best.k)]
+    for _, finer in distinct[::-1].iterrows():
         table = cross_table(finer.labels, best.labels)
         if table.sum(axis=1).min() >= FEWEST_ROWS and table_ari(table) >= _MUCH_THE_SAME:
             return finer
-    return best
+    return None

@@ -57,7 +57,7 @@ def fit_fusion(
         count = choose_count(fused, k_range, unrelated[used], bounded)
         k, proposals = count.n_clusters, [count.labels]
     announce("Searching for clusters")
-    if count is None or not count.is_apart:
+    if count is None or not count.is_final:
         proposals = propose(fused, k, rng) + proposals
     consensus = find_consensus(fused, proposals, bounded)
     if start is not None:

@@ -46,6 +46,7 @@ class Measures(NamedTuple):
     likelihood: float
     clarity: float
     modularity: float
+    scatter: float
     margin: float
     gap: float
     separation: float  # the least share of its edges that any cluster keeps to itself
@@ -93,6 +94,7 @@ def measure_across_k(fused: Representation, labels: Ints) -> Measures:
         likelihood=fused.joint.likelihood(labels),
         clarity=float(fused.weights @ _clarities(fused, labels)),
         modularity=float(joint.trace() / joint.sum() - volumes @ volumes / joint.sum() ** 2),
+        scatter=_scatter(fused.plain, labels),
         margin=margin,
         gap=gap,
         separation=float((joint.diagonal() / np.maximum(volumes, 1e-9)).min()),
@@ -104,17 +106,16 @@ def merits_across_k(measures: list[Measures], n_rows: int) -> Floats:
 
     With c the best clarity of any, a merit is
 
-        28 log modularity + 11 joint likelihood / log k + 19 (1 − c) log margin
-        + (61 (1 − c) − 15 c²) log(1.02 − clarity) − 160 doubt · log k / √rows.
+        28 log modularity + 19 joint likelihood / log k − 17 c² log(1.02 − clarity)
+        + (1 − c) (20 log margin − 42 log plain scatter) − (10 k + 86 doubt · log k) / √rows.
 
-    So clarity counts for a partition only where some are clear; elsewhere it marks a slice.
-    Clusters that all lie apart may be many, however few the rows.
+    So neighbours decide where some partition is clear, and distances elsewhere.
     """
-    k, likelihood, clarity, modularity, margin, gap, _ = np.transpose(measures)
-    best, log_k = clarity.max(), np.log(k.clip(2))
-    merits = 28 * _log(modularity) + 11 * likelihood / log_k + 19 * (1 - best) * _log(margin)
-    merits += (61 * (1 - best) - 15 * best**2) * np.log(1.02 - clarity)
-    return merits - 160 * _doubt(gap) * log_k / n_rows**0.5
+    k, likelihood, clarity, modularity, scatter, margin, gap, _ = np.transpose(measures)
+    c, log_k = clarity.max(), np.log(k.clip(2))
+    merits = 28 * _log(modularity) + 19 * likelihood / log_k - 17 * c**2 * np.log(1.02 - clarity)
+    merits += (1 - c) * (20 * _log(margin) - 42 * _log(scatter))
+    return merits - (10 * k + 86 * _doubt(gap) * log_k) / n_rows**0.5
 
 
 def expected_agreement(partitions: list[Ints], votes: Floats) -> Floats:

@@ -45,10 +45,12 @@ class Mixture:
     def likelihood(self, labels: Ints) -> float:
         """The mean log-density of the rows together with their labels, less that of one cluster.
 
-        A cut through one Gaussian gains less density than its labels cost.
+        A cut through one Gaussian gains less density than its labels cost. As in Akaike's
+        criterion, each coordinate of a mean costs one nat in all. So above 0, they are clusters.
         """
         logits = self.log_densities(one_hot(labels, labels.max() + 1).T)
-        return float(logits[labels, np.arange(len(labels))].mean()) - self._as_one
+        total = logits[labels, np.arange(len(labels))].sum(dtype=float)
+        return float(total - len(logits) * self.floors.size) / len(labels) - self._as_one
 
     @cached_property
     def _as_one(self) -> float:
@@ -100,12 +102,3 @@ def joint_mixture(points: Floats) -> Mixture:
     """The mixture of the points' leading components, as one view."""
     leading = Features((leading_components(points, _WIDTH),), np.ones((len(points), 1), bool))
     return prepare_mixture(leading, np.ones(1))
-
-
-def are_clusters(points: Floats, labels: Ints) -> bool:
-    """Whether the labels gain more likelihood than their means' parameters do by chance.
-
-    As in Akaike's criterion, each parameter costs one nat in all.
-    """
-    n_parameters = (labels.max() + 1) * min(points.shape[1], _WIDTH)
-    return bool(joint_mixture(points).likelihood(labels) * len(points) > n_parameters)

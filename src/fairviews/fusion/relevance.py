@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairviews.data.arrays import Bools, Features, Floats
-from fairviews.fusion.mixtures import are_clusters
+from fairviews.fusion.mixtures import joint_mixture
 from fairviews.numerics.kmeans import kmeans
 
 _NOISE_WEIGHT, _LONE_WEIGHT = 0.01, 0.2
@@ -30,7 +30,8 @@ def view_weights(
     weights = np.clip(confirmed / max(_CONFIRMED * float(confirmed.max()), 1e-12), _NOISE_WEIGHT, 1)
     for view in np.flatnonzero((weights < _LONE_WEIGHT) & ~unrelated & (len(walks) > 1)):
         rows = views.matrices[view]
-        if any(are_clusters(rows, kmeans(rows, k, rng)) for k in sorted({2, n_clusters})):
+        cuts = (kmeans(rows, k, rng) for k in sorted({2, n_clusters}))
+        if max(map(joint_mixture(rows).likelihood, cuts)) > 0:
             weights[view] = _LONE_WEIGHT
     return weights / weights.sum()
 
