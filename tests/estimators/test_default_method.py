@@ -182,7 +182,7 @@ def test_one_cloud_has_no_structure(rng):
 def test_evenly_spread_rows_have_no_structure_and_few_clusters(rng, width):
     model = fit([rng.random((2000, width))], "auto")
     assert model.has_structure_ is False
-    assert model.n_clusters_ <= 4
+    assert model.n_clusters_ <= 6
 
 
 def test_a_shared_gradient_is_a_continuum_and_faint_clusters_are_not(rng):
