@@ -229,3 +229,9 @@ def test_parquet_batches_add_up_to_the_whole(tmp_path, partitioned):
     whole = pa.concat_tables(parquet.ParquetTable.open(path).batches(3))
     assert whole.to_pydict() == table.reset_index().to_dict("list")
     assert whole.to_pydict() == parquet.read_parquet(path, "t").table.to_pydict()
+
+
+def test_a_first_row_with_one_stray_word_is_no_second_header(write):
+    rows = "".join(f"p{n},{20 + n},{1.5 * n}\n" for n in range(1, 9))
+    views = read(write("a.csv", f"id,age,income\np0,71,about 4\n{rows}"))
+    assert list(views.ids) == [f"p{n}" for n in range(9)]

@@ -65,8 +65,8 @@ class MultiViewClustering(BaseClustering):
     k_at_limit_ : bool
         Whether a wider range might have given another k.
     has_structure_ : bool or None
-        If k was chosen, whether the rows split more cleanly than shuffled ones. If not, they are a
-        continuum, and the clusters are one way to cut it.
+        If k was chosen, whether the clusters describe the rows better than one lump does. If not,
+        they are a continuum, and the clusters are one way to cut it.
     view_names_ : tuple of str
         The views in use.
     view_weights_ : ndarray of shape (n_views,)

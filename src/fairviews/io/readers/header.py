@@ -151,7 +151,8 @@ def _count_further_headers(body: list[list[str]], width: int) -> int:
     values, words = _parse(body, width)
     numbers, lower = ~np.isnan(values), slice(len(body) // 2, None)
     numeric = np.flatnonzero(numbers[lower].sum(axis=0) > words[lower].sum(axis=0))
-    first = int((numbers[:, numeric].sum(axis=1) > words[:, numeric].sum(axis=1)).argmax())
+    n_numbers, n_words = numbers[:, numeric].sum(axis=1), words[:, numeric].sum(axis=1)
+    first = int((n_numbers >= np.maximum(n_words, 1)).argmax())
     below = {row[column] for row in body[first:] for column in numeric if column < len(row)}
     extra = 0
     for n, row in enumerate(body[: min(len(body) // 2, 5)]):
