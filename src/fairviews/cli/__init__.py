@@ -39,7 +39,12 @@ def _avoid_full_collections() -> None:
     They free next to nothing, and those during the imports and at exit take a fifth of a small run.
     """
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # its compiled parts would print what is left as leaks
+        gc.freeze()
 
 
 def _tell(message: str) -> None:

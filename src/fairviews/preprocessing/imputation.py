@@ -125,7 +125,7 @@ def fit_imputer(matrices: list[Matrix], present: Bools, whole: list[Matrix]) -> 
     n_others = max(1, len(matrices) - 1)
     n_landmarks = min(_MOST_LANDMARKS, _LANDMARK_BUDGET // n_others) if matrices[1:] else 1
     fewest = fewest_rows(len(present))
-    fitted = each(lambda *pair: _fit_basis(*pair, n_landmarks, fewest), matrices, whole)
+    fitted = each(lambda some, every: _fit_basis(some, every, n_landmarks, fewest), matrices, whole)
     bases, scores = zip(*fitted, strict=True)
     sources = each(_Source, bases, scores, present.T)
     regressions = each(lambda view: _fit_regression(sources, present, view), range(len(sources)))
