@@ -175,6 +175,14 @@ def test_help_imports_nothing_heavy():
     assert "cluster" in done.stdout
 
 
+def test_a_neural_command_ends_without_a_list_of_leaks(run):
+    pytest.importorskip("torch")
+    words = f"{FILES} --method icmvc --device cpu -k 3 -o out".split()
+    command = [sys.executable, "-m", "fairviews", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr
+
+
 @pytest.mark.parametrize("method", ["icmvc", "fimvc-da"])
 def test_a_neural_method_clusters_and_predicts(run, method):
     pytest.importorskip("torch")
