@@ -9,7 +9,9 @@ _ONE_UNIT_WIDTH = 16, 48  # columns: from here to there, relative spreads come t
 _ONE_UNIT_DISPERSION = 0.6, 1.2  # of the log spreads: from here to there, they cease to
 _OTHER_UNIT = 3.0  # a column whose log spread is this far from the others' is in another unit
 _CHANCE_SIGMAS = 2.5, 5.0
-UNRELATED_WEIGHT = 0.15
+_LEAST_SIGMA = 0.02  # of a source's own squared covariance
+_UNRELATED_WEIGHT, _OF_SPACING = 0.15, 0.25
+_SPACED_ROWS = 50, 6000  # so many rows look for their nearest among so many
 
 
 def column_scales(spreads: Floats, ranges: Floats) -> Floats:
@@ -43,7 +45,8 @@ def dependence_weights(scores: Floats, sources: Ints, discrete: Bools) -> Floats
 
     Such a column cuts the rows into clean groups that mean nothing. With C the covariance of the
     centred `scores`, s the columns of one source and r the rest, the statistic is ‖C_sr‖². Its
-    mean by chance is tr C_ss · tr C_rr / n, and its variance 2 ‖C_ss‖² ‖C_rr‖² / n².
+    mean by chance is tr C_ss · tr C_rr / n, and its variance 2 ‖C_ss‖² ‖C_rr‖² / n². Many
+    rows make the faintest relation significant, so the standard deviation has a floor.
     """
     if not discrete.any():
         return np.ones(len(sources))
@@ -56,5 +59,17 @@ def dependence_weights(scores: Floats, sources: Ints, discrete: Bools) -> Floats
         own[source] = np.square(block.T @ block / n_rows, dtype=float).sum()
     rest = np.maximum(whole.sum() - 2 * whole + own, 0)
     excess = whole - own - traces * (traces.sum() - traces) / n_rows
-    sigmas = excess / (np.sqrt(2 * own * rest) / n_rows + 1e-4 * own + 1e-30)
-    return np.where(discrete, np.interp(sigmas, _CHANCE_SIGMAS, (UNRELATED_WEIGHT, 1))[sources], 1)
+    sigmas = excess / (np.maximum(np.sqrt(2 * own * rest) / n_rows, _LEAST_SIGMA * own) + 1e-30)
+    related = np.where(discrete, np.interp(sigmas, _CHANCE_SIGMAS, (0, 1))[sources], 1)
+    if (related == 1).all():
+        return related
+    # Even a small step parts the rows, if their neighbours in the other columns are nearer still.
+    least = min(_UNRELATED_WEIGHT, _OF_SPACING * _spacing(scores[:, related == 1]))
+    return least + (1 - least) * related
+
+
+def _spacing(points: Floats) -> float:
+    """The median distance from a row to the nearest that differs; infinite if none does."""
+    some, others = (points[:n_rows] for n_rows in _SPACED_ROWS)
+    distances = np.array([np.linalg.norm(others - row, axis=1) for row in some])
+    return float(np.median(distances.min(axis=1, where=distances > 0, initial=np.inf)))
