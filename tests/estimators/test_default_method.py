@@ -160,15 +160,22 @@ def test_a_view_of_sites_does_not_overrule_two_that_agree(rng, n_columns):
     assert metrics.ari(truth, model.labels_) > 0.9
 
 
-@pytest.mark.parametrize(("n_days", "shift"), [(2, 0), (5, 0), (5, 0.6)])
+@pytest.mark.parametrize(("n_days", "shift"), [(2, 0), (2, 1), (5, 1.5)])
 def test_a_weekday_does_not_cut_many_rows_of_two_columns(rng, n_days, shift):
     truth, day = rng.integers(3, size=4000), rng.integers(n_days, size=4000)
     points = np.array([[0, 0], [3, 0], [1.5, 2.6]])[truth] + rng.standard_normal((4000, 2))
-    points[day == 0, 0] += shift  # significant, but too faint to make clusters
+    points[day == 0, 0] += shift  # significant, but no clusters
     table = pd.DataFrame(points, columns=["x", "y"]).assign(day=np.array(list("mtwuf"))[day])
     model = fit([table], "auto")
-    assert metrics.ari(truth, model.labels_) > 0.55
-    assert metrics.ari(day, model.labels_) < 0.02
+    assert metrics.ari(truth, model.labels_) > 0.5
+    assert metrics.ari(day, model.labels_) < 0.1
+
+
+def test_categories_that_confirm_each_other_outweigh_a_column_of_noise(rng):
+    truth = rng.integers(3, size=1500)
+    answers = np.where(rng.random((3, 1500)) < 0.8, truth, rng.integers(3, size=(3, 1500)))
+    table = pd.DataFrame(np.array(list("abc"))[answers.T], columns=list("pqr"))
+    assert metrics.ari(truth, fit([table.assign(x=rng.random(1500))], 3).labels_) > 0.7
 
 
 def test_independent_answers_have_no_structure(rng):

@@ -39,7 +39,7 @@ def scaled(table, rng, kind=None):
     ids = pd.RangeIndex(table.shape[0])
     encoder = fit_encoder("view", table, ids)
     matrix = encoder.encode(table, ids)
-    scaler = fit_scaler(matrix, encoder, rng, kind)
+    scaler = fit_scaler(matrix, encoder, False, rng, kind)
     return scaler, pdist(scaler.apply(matrix)[:60], "sqeuclidean")
 
 

@@ -111,9 +111,9 @@ class BaseClustering(
 
     @abstractmethod
     def _fit_scaler(
-        self, matrix: Matrix, encoder: ColumnEncoder, rng: np.random.Generator
+        self, matrix: Matrix, encoder: ColumnEncoder, is_alone: bool, rng: np.random.Generator
     ) -> Scaler:
-        """Fit the scaler of one view."""
+        """Fit the scaler of one view, which `is_alone` if there is no other."""
 
     @abstractmethod
     def _fit_method(

@@ -112,9 +112,9 @@ class MultiViewClustering(BaseClustering):
         self.random_state = random_state
 
     def _fit_scaler(
-        self, matrix: Matrix, encoder: ColumnEncoder, rng: np.random.Generator
+        self, matrix: Matrix, encoder: ColumnEncoder, is_alone: bool, rng: np.random.Generator
     ) -> Scaler:
-        return fit_scaler(matrix, encoder, rng, (self.transforms or {}).get(encoder.view))
+        return fit_scaler(matrix, encoder, is_alone, rng, (self.transforms or {}).get(encoder.view))
 
     def _fit_method(
         self,

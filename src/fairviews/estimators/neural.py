@@ -111,10 +111,12 @@ class NeuralClustering(BaseClustering):
         """The untrained network, and its preset's schedule."""
 
     def _fit_scaler(
-        self, matrix: Matrix, encoder: ColumnEncoder, rng: np.random.Generator
+        self, matrix: Matrix, encoder: ColumnEncoder, is_alone: bool, rng: np.random.Generator
     ) -> Scaler:
         if self.preset == "fast":
-            return fit_scaler(matrix, encoder, rng, (self.transforms or {}).get(encoder.view))
+            return fit_scaler(
+                matrix, encoder, is_alone, rng, (self.transforms or {}).get(encoder.view)
+            )
         return fit_standard_scaler(matrix, encoder.indicator, PAPER_COLUMNS, rng)
 
     def _fit_method(

@@ -22,7 +22,7 @@ from fairviews.preprocessing.imputation import Imputer, fit_imputer
 from fairviews.preprocessing.scaling import Scaler
 from fairviews.preprocessing.subsample import subsample
 
-ScalerFitter = Callable[[Matrix, ColumnEncoder], Scaler]
+ScalerFitter = Callable[[Matrix, ColumnEncoder, bool], Scaler]
 
 # Threads change the rounding, and so can change the clusters. Only larger views need their speed.
 _REPEATABLE_CELLS = 2**24
@@ -105,7 +105,8 @@ def fit_preparation(views: Views, fit_scaler: ScalerFitter) -> tuple[Preparation
     encoders, left_out = _fit_encoders(views)
     matrices, present = _encode(views, encoders)
     with single_threaded() if max(x.size for x in matrices) <= _REPEATABLE_CELLS else nullcontext():
-        scalers = tuple(fit_scaler(x, e) for x, e in zip(matrices, encoders, strict=True))
+        pairs = zip(matrices, encoders, strict=True)
+        scalers = tuple(fit_scaler(x, encoder, len(encoders) == 1) for x, encoder in pairs)
         scaled = tuple(scaler.apply(x) for scaler, x in zip(scalers, matrices, strict=True))
         samples, sample_present = subsample(matrices, present, _SUMMARISED_ROWS)
         imputer = fit_imputer(samples, sample_present, matrices)

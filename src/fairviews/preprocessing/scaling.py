@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fairviews._utils.errors import InputError
 from fairviews._utils.threads import in_runs
-from fairviews.data.arrays import Bools, Floats, Ints, Matrix
+from fairviews.data.arrays import Bools, Floats, Matrix
 from fairviews.data.records import record
 from fairviews.preprocessing.columns import ColumnEncoder
 from fairviews.preprocessing.projection import (
@@ -81,14 +81,21 @@ def fit_standard_scaler(
 
 
 def fit_scaler(
-    matrix: Matrix, encoder: ColumnEncoder, rng: np.random.Generator, kind: str | None = None
+    matrix: Matrix,
+    encoder: ColumnEncoder,
+    is_alone: bool,
+    rng: np.random.Generator,
+    kind: str | None,
 ) -> Scaler:
-    """The scaling of this `kind`, or that suits the values; then the leading components."""
+    """The scaling of this `kind`, or that suits the values; then the leading components.
+
+    `is_alone` says that there is no other view.
+    """
     glance = _glance(matrix)
     are_amounts = not encoder.indicator.any() and not (column_extremes(matrix)[0] < 0).any()
     if kind is None:
         if not (are_amounts and _looks_like_counts(glance)):
-            return _fit_robust_scaler(matrix, glance, encoder.indicator, encoder.sources, rng)
+            return _fit_robust_scaler(matrix, glance, encoder, is_alone, rng)
         kind = "counts"
     transform: CountTransform | LogTransform | None = None
     if kind in ("counts", "log", "clr"):
@@ -106,9 +113,10 @@ def fit_scaler(
 
 
 def _fit_robust_scaler(
-    matrix: Matrix, glance: Floats, indicator: Bools, sources: Ints, rng: np.random.Generator
+    matrix: Matrix, glance: Floats, encoder: ColumnEncoder, is_alone: bool, rng: np.random.Generator
 ) -> Scaler:
     """Scaling that depends neither on a column's unit nor on a few wild rows."""
+    indicator, sources = encoder.indicator, encoder.sources
     n_levels = 1 + (np.diff(np.sort(glance, axis=0), axis=0) > 0).sum(axis=0)
     is_flag = indicator | (n_levels <= 2)
     transform = fit_column_transform(glance, ~is_flag)
@@ -131,7 +139,7 @@ def _fit_robust_scaler(
     scores = (_glance(matrix) - centre) / scales
     scores = np.nan_to_num(scores - column_moments(scores)[0]).astype(np.float32)
     discrete = indicator | (n_levels <= min(_FEW_LEVELS, len(glance) / _FEW_LEVELS))
-    dependence = dependence_weights(scores, sources, discrete)
+    dependence = dependence_weights(scores, sources, discrete, is_alone)
     projection = fit_projection(matrix, centre, scales / (weights * dependence), WIDTH, rng)
     return Scaler(transform, projection, True, "robust", bool((dependence < 1).all()))
 

@@ -9,9 +9,10 @@ _ONE_UNIT_WIDTH = 16, 48  # columns: from here to there, relative spreads come t
 _ONE_UNIT_DISPERSION = 0.6, 1.2  # of the log spreads: from here to there, they cease to
 _OTHER_UNIT = 3.0  # a column whose log spread is this far from the others' is in another unit
 _CHANCE_SIGMAS = 2.5, 5.0
-_LEAST_SIGMA = 0.02  # of a source's own squared covariance
+_FAINT, _MODERATE = 0.02, 0.2  # a flag must correlate with a number by about 0.2, or by 0.6
+_ROWS_ALIKE = 5, 20  # from here to there, a row's neighbours all come to share its levels
 _UNRELATED_WEIGHT, _OF_SPACING = 0.15, 0.25
-_SPACED_ROWS = 50, 6000  # so many rows look for their nearest among so many
+_PROBES, _SEARCHED_ROWS = 50, 6000
 
 
 def column_scales(spreads: Floats, ranges: Floats) -> Floats:
@@ -40,16 +41,37 @@ def shared_unit_weights(scales: Floats) -> Floats:
     return np.exp(shared * excess * np.maximum(1 - (excess / _OTHER_UNIT) ** 2, 0) ** 2)
 
 
-def dependence_weights(scores: Floats, sources: Ints, discrete: Bools) -> Floats:
+def dependence_weights(scores: Floats, sources: Ints, discrete: Bools, is_alone: bool) -> Floats:
     """1 for each column, but less for a discrete one that is unrelated to all the others.
 
-    Such a column cuts the rows into clean groups that mean nothing. With C the covariance of the
-    centred `scores`, s the columns of one source and r the rest, the statistic is ‖C_sr‖². Its
-    mean by chance is tr C_ss · tr C_rr / n, and its variance 2 ‖C_ss‖² ‖C_rr‖² / n². Many
-    rows make the faintest relation significant, so the standard deviation has a floor.
+    Such a column cuts the rows into clean groups that mean nothing. If the view `is_alone`, no
+    other can outvote that cut. So where many rows share their levels, a relation with numbers only
+    must be a strong one.
     """
     if not discrete.any():
         return np.ones(len(sources))
+    related = _relatedness(scores, sources, _FAINT)
+    if is_alone and not discrete.all():
+        levels = scores[:, discrete]
+        floor = np.interp(_rows_alike(levels[:_SEARCHED_ROWS]), _ROWS_ALIKE, (_FAINT, _MODERATE))
+        related = _relatedness(scores, sources, floor)
+        related[discrete] = related[discrete].clip(_relatedness(levels, sources[discrete], _FAINT))
+    related[~discrete] = 1
+    if (related == 1).all():
+        return related
+    # Even a small step parts the rows, if their neighbours in the other columns are nearer still.
+    least = min(_UNRELATED_WEIGHT, _OF_SPACING * _spacing(scores[:_SEARCHED_ROWS, related == 1]))
+    return least + (1 - least) * related
+
+
+def _relatedness(scores: Floats, sources: Ints, floor: float) -> Floats:
+    """For each column, from 0 to 1: whether its source covaries with the others beyond chance.
+
+    With C the covariance of the centred `scores`, s the columns of one source and r the rest, the
+    statistic is ‖C_sr‖². Its mean by chance is tr C_ss · tr C_rr / n, and its variance
+    2 ‖C_ss‖² ‖C_rr‖² / n². Many rows make the faintest relation significant, so the standard
+    deviation is at least floor · ‖C_ss‖².
+    """
     n_rows, variances = len(scores), scores.var(axis=0, dtype=float)
     images = np.linalg.multi_dot([scores, scores.T, scores])
     whole = np.bincount(sources, np.einsum("ij,ij->j", scores, images, dtype=float)) / n_rows**2
@@ -59,17 +81,17 @@ def dependence_weights(scores: Floats, sources: Ints, discrete: Bools) -> Floats
         own[source] = np.square(block.T @ block / n_rows, dtype=float).sum()
     rest = np.maximum(whole.sum() - 2 * whole + own, 0)
     excess = whole - own - traces * (traces.sum() - traces) / n_rows
-    sigmas = excess / (np.maximum(np.sqrt(2 * own * rest) / n_rows, _LEAST_SIGMA * own) + 1e-30)
-    related = np.where(discrete, np.interp(sigmas, _CHANCE_SIGMAS, (0, 1))[sources], 1)
-    if (related == 1).all():
-        return related
-    # Even a small step parts the rows, if their neighbours in the other columns are nearer still.
-    least = min(_UNRELATED_WEIGHT, _OF_SPACING * _spacing(scores[:, related == 1]))
-    return least + (1 - least) * related
+    sigmas = excess / (np.maximum(np.sqrt(2 * own * rest) / n_rows, floor * own) + 1e-30)
+    return np.interp(sigmas, _CHANCE_SIGMAS, (0, 1))[sources]
+
+
+def _rows_alike(levels: Floats) -> float:
+    """How many rows have just the same levels as the median row."""
+    _, cells, counts = np.unique(levels, axis=0, return_inverse=True, return_counts=True)
+    return float(np.median(counts[cells]))
 
 
 def _spacing(points: Floats) -> float:
     """The median distance from a row to the nearest that differs; infinite if none does."""
-    some, others = (points[:n_rows] for n_rows in _SPACED_ROWS)
-    distances = np.array([np.linalg.norm(others - row, axis=1) for row in some])
+    distances = np.array([np.linalg.norm(points - row, axis=1) for row in points[:_PROBES]])
     return float(np.median(distances.min(axis=1, where=distances > 0, initial=np.inf)))
