@@ -178,6 +178,21 @@ def test_categories_that_confirm_each_other_outweigh_a_column_of_noise(rng):
     assert metrics.ari(truth, fit([table.assign(x=rng.random(1500))], 3).labels_) > 0.7
 
 
+def test_a_short_survey_is_not_split_into_its_patterns_of_answers(rng):
+    truth = rng.integers(3, size=3000)
+    answers = np.where(rng.random((4, 3000)) < 0.85, truth, rng.integers(3, size=(4, 3000)))
+    model = fit([pd.DataFrame(np.array(list("abc"))[answers.T])], "auto")
+    assert model.n_clusters_ < 10  # of 81 patterns
+    assert metrics.ari(truth, model.labels_) > 0.8
+
+
+def test_the_chosen_k_is_at_most_the_number_of_distinct_rows(rng):
+    truth = rng.integers(3, size=1500)
+    model = fit([rng.standard_normal((3, 6))[truth]], "auto")
+    assert model.n_clusters_ == 3
+    assert metrics.ari(truth, model.labels_) == 1
+
+
 def test_independent_answers_have_no_structure(rng):
     model = fit([pd.DataFrame(rng.choice(list("abc"), (600, 4)))], "auto")
     assert (model.n_clusters_, model.has_structure_) == (2, False)

@@ -133,4 +133,6 @@ def test_information_and_accuracy(rng):
 def test_copies_are_found_and_zeros_are_not_absence():
     present = np.array([[1, 1], [1, 0], [1, 1], [1, 1]], bool)
     features = Features((np.float32([[1], [1], [1], [2]]), np.float32([[0], [-0.0], [0]])), present)
-    assert features.distinct().tolist() == [0, 1, 3]
+    firsts, sizes = features.copies()
+    assert sorted(firsts) == [0, 1, 3]
+    assert sizes.sum() == len(features)

@@ -59,13 +59,13 @@ class Features:
         matrices = (x[indices[present[:, v], v]] for v, x in enumerate(self.matrices))
         return Features(tuple(matrices), present)
 
-    def distinct(self) -> Ints:
-        """The first row of each set of copies."""
+    def copies(self) -> tuple[Ints, Ints]:
+        """The first row of each set of copies, and the set's size."""
         keys = self.present.astype(np.uint64)
         for view, matrix in enumerate(self.matrices):
             bits = np.ascontiguousarray(matrix + 0, np.float32).view(np.uint32)  # −0 becomes 0
             keys[self.present[:, view], view] = _mix(bits) | 1  # zeros are not absence
-        return np.sort(np.unique(_mix(keys), return_index=True)[1])
+        return np.unique(_mix(keys), return_index=True, return_counts=True)[1:]
 
     def padded(self, view: int) -> Floats:
         """One view over all rows, with zeros where it is absent."""

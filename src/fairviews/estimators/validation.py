@@ -19,7 +19,7 @@ TRANSFORMS = ("counts", "log", "clr", "standard", "none")
 
 
 def check_enough_rows(features: Features, n_clusters: int) -> None:
-    n_distinct = len(features.distinct())
+    n_distinct = len(features.copies()[0])
     if n_clusters > n_distinct:
         raise InputError(
             f"{n_clusters:,} clusters were asked for, but there are only {n_distinct:,} distinct "

@@ -1,7 +1,7 @@
 """Choose the number of clusters, and say whether there are any."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ _CONTINUUM_COST = 2.0  # of merit for each cluster, where the rows have no clust
 _APART = 3.5  # the gap of plainly distinct clusters
 _WHOLE = 0.9999  # the separation of clusters that no edge joins
 _MUCH_THE_SAME = 0.9  # an adjusted Rand index
+_CROWD, _CROWD_FLOOR = 10, 4  # copies of a row; and the variance floors that they add
 _NEAR_TIE = 0.5  # of the chosen k's vote
 
 
@@ -50,7 +51,12 @@ def choose_count(
 
     Independent categories have no clusters, and get as few as the range allows.
     """
-    low, high = k_range[0], int(np.clip(len(fused.plain) // FEWEST_ROWS, *k_range))
+    copies = fused.plain_views.copies()[1]
+    low, high = (
+        k_range[0],
+        int(np.clip(min(len(fused.plain) // FEWEST_ROWS, len(copies)), *k_range)),
+    )
+    fused, n_rows = _discount_crowds(fused, copies)
 
     def judge(labels: Ints) -> tuple[Ints, Measures]:
         labels = constrain(labels)
@@ -62,7 +68,7 @@ def choose_count(
             counts.append(k)
             partitions.append(labels)
             measures.append(measured)
-        merits = merits_across_k(measures, len(fused.plain))
+        merits = merits_across_k(measures, n_rows)
         if k >= _PATIENCE[0] * counts[merits.argmax()] + _PATIENCE[1]:
             break
     tried = pd.DataFrame(measures).assign(k=counts, labels=pd.Series(partitions))
@@ -81,6 +87,18 @@ def choose_count(
     evidence = tried.groupby("k")[["score", "separation"]].max()
     at_limit, is_final = k == high or k == low > 2, bool(finer is not None or best.gap > _APART)
     return Count(k, best.labels, is_final, evidence, runners_up, at_limit, has_structure)
+
+
+def _discount_crowds(fused: Representation, copies: Ints) -> tuple[Representation, int]:
+    """The representation with a looser mixture, and the number of rows if a crowd counts once.
+
+    A few questions give many rows just the same answers. Each such crowd would look like a
+    perfectly tight cluster. At the widest floor, a cut along a category gains about what it costs.
+    """
+    crowded = copies >= _CROWD
+    floors = fused.joint.floors * (1 + _CROWD_FLOOR * np.average(crowded, weights=copies))
+    loose = replace(fused, joint=replace(fused.joint, floors=floors))
+    return loose, int(np.where(crowded, 1, copies).sum())
 
 
 def _vote(tried: pd.DataFrame, merits: Floats) -> pd.Series:

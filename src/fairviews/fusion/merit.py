@@ -75,7 +75,7 @@ def merits_for_k(fused: Representation, partitions: list[Ints]) -> Floats:
             _margin_and_gap(fused.plain, labels)[1],
         ]
 
-    distinct = fused.plain_views.distinct()
+    distinct = fused.plain_views.copies()[0]
     views, joint, scatter, log_clarity, evenness, gap = np.transpose(each(measure, partitions))
     scatter = scatter.clip(max=1.5 * scatter.min())
     # The best clarity can be that of a cut around a few near copies.
