@@ -1,6 +1,7 @@
 """ICMVC's network and objective (Chao, Jiang and Chu, AAAI 2024)."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -24,7 +25,7 @@ from fairviews.neural.training import Learner, descend, pretrain
 N_HOPS = 3  # graph layers after the first
 WARM_UP = 40, 1e-2  # steps and learning rate
 HEAD_TRIAL = 40, 3e-2
-N_HEAD_TRIALS = 8  # against one, they add 0.6 points of NMI on Noisy MNIST
+N_HEAD_TRIALS = 8
 HEAD_TRIAL_ROWS = 1000
 
 
@@ -115,15 +116,16 @@ class GraphLearner(Learner):
             every = self.encode(np.arange(self.n_rows))[0]
             codes = torch.cat([code[self.tensor(sample)] for code in every])
 
-        def trial() -> tuple[float, Perceptron]:
-            head = Perceptron([config.code, config.code, self.n_clusters], rng).to(self.device)
+        def loss(head: Perceptron, codes: Tensor) -> Tensor:
+            return losses.cluster_loss(list(head(codes).softmax(dim=1).chunk(len(every))))
 
-            def loss() -> Tensor:
-                return losses.cluster_loss(list(head(codes).softmax(dim=1).split(len(sample))))
-
-            return descend(head, loss, *HEAD_TRIAL), head
-
-        self.head = min((trial() for _ in range(N_HEAD_TRIALS)), key=lambda pair: pair[0])[1]
+        widths = [config.code, config.code, self.n_clusters]
+        heads = [Perceptron(widths, rng).to(self.device) for _ in range(N_HEAD_TRIALS)]
+        for head in heads:
+            descend(head, partial(loss, head, codes), *HEAD_TRIAL)
+        # On its own sample a poor head can score as well as a good one, so all rows judge.
+        with torch.no_grad():
+            self.head = min(heads, key=lambda head: loss(head, torch.cat(every)).item())
 
     def pretraining_loss(self, rows: Ints, labels: Tensor) -> Tensor:
         codes, order = self.encode(rows)

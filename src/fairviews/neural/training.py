@@ -100,17 +100,15 @@ def descend(
     n_steps: int,
     learning_rate: float,
     task: str | None = None,
-) -> float:
-    """A few steps of Adam before the training proper. Returns the last step's loss."""
+) -> None:
+    """A few steps of Adam before the training proper."""
     optimiser = torch.optim.Adam(module.parameters(), learning_rate, fused=True)
     for step in range(n_steps):
         optimiser.zero_grad()
-        value = loss()
-        value.backward()
+        loss().backward()
         optimiser.step()
         if task:
             announce(task, step + 1, n_steps)
-    return value.item()
 
 
 def train(learner: Learner, schedule: Schedule) -> tuple[list[dict[str, float]], str]:
