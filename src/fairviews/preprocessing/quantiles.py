@@ -20,6 +20,8 @@ def mean_quantiles(matrix: Floats, levels: Floats) -> Floats:
     starts = np.where((starts > last - FEWEST_ROWS) | (levels[:, None] == 1), last, starts)
     starts[levels == 0] = 0
     ranks = skipped + starts + np.arange(FEWEST_ROWS)[:, None, None]
-    cells = ordered[np.arange(len(ordered)), np.minimum(ranks, np.maximum(n_filled - 1, 0))]
+    highest = np.maximum(n_filled - 1, 0)
+    ranks = np.minimum(ranks, highest)
+    cells = ordered[np.arange(len(ordered)), ranks]
     # Rounding can take a mean of equal values just past them.
     return cells.mean(axis=0, dtype=float).clip(cells[0], cells[-1])

@@ -141,7 +141,9 @@ def _contrast_view(
         coverage = rows / sizes[:, None]
     # A few wild cells can shift a mean, so enough rows must lie on the high side of the gap.
     high = np.where(effect > 0, scaled.above, scaled.above.sum(axis=0) - scaled.above)
-    usable = (np.minimum(np.minimum(rows, other_rows), high) >= FEWEST_ROWS) & np.isfinite(effect)
+    fewest = np.minimum(rows, other_rows)
+    fewest = np.minimum(fewest, high)
+    usable = (fewest >= FEWEST_ROWS) & np.isfinite(effect)
     can_lack = np.array([column.is_count or column.kind == "category" for column in columns])
     size = np.where(can_lack & (effect < 0), _ABSENCE, 1) * np.abs(effect)
     score = size * np.sqrt(coverage) - 2 * _error(rows, other_rows)

@@ -129,16 +129,16 @@ def _recoded(
     is_category = np.array([contrast.columns[index].kind == "category" for index in pool], bool)
     numbers = pd.DataFrame(values[:, ~is_category] / contrast.spread[pool[~is_category]])
     pairs = set()
-    for source in np.unique(contrast.sources[pool[is_category]]) if numbers.size else ():
+    sources = contrast.sources[pool]
+    of_categories, of_numbers = sources[is_category], sources[~is_category]
+    for source in np.unique(of_categories) if numbers.size else ():
         indicators = data.values(np.flatnonzero(contrast.sources == source), rows)
         known = ~np.isnan(indicators[:, 0])
         by_category = numbers[known].groupby(indicators[known].argmax(axis=1))
         freedom = (by_category.count() - 1).clip(lower=0)
         within = (by_category.var() * freedom).sum() / freedom.sum().where(lambda n: n >= 10)
         given = (within < (1 - NEAR_DUPLICATE**2) * numbers[known].var()).to_numpy()
-        pairs |= {
-            frozenset((source, other)) for other in contrast.sources[pool[~is_category][given]]
-        }
+        pairs |= {frozenset((source, other)) for other in of_numbers[given]}
     return pairs
 
 

@@ -216,5 +216,6 @@ def _zero_is_a_code(cells: Floats) -> bool:
     rest = rest[:, (rest > 0).any(axis=0)]
     low, high = np.nanmin(rest, axis=0), np.nanmax(rest, axis=0)
     # Raw intensities span orders of magnitude, all far above 1; their logarithms span little.
-    is_far = (low < high) & ((low > 10_000) | (low > np.maximum(high - low, 10)))
+    span = np.maximum(high - low, 10)
+    is_far = (low < high) & ((low > 10_000) | (low > span))
     return 2 * is_far.sum() > holders.shape[1]

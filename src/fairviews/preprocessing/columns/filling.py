@@ -138,5 +138,7 @@ def _categories_as_held(coding: ColumnCoding, column: pd.Series, cells: Cells) -
         is_text = pd.api.types.infer_dtype(column) == "string"
         return categories if is_text else np.array([False, True], object)
     held, rows = np.unique(coding.category_indices(cells.values)[cells.codes], return_index=True)
-    categories[held[held >= 0]] = np.array(column.iloc[rows[held >= 0]], object)
+    is_known = held >= 0
+    held, rows = held[is_known], rows[is_known]
+    categories[held] = np.array(column.iloc[rows], object)
     return categories
